@@ -1,0 +1,45 @@
+"""The Automatically Annotated Recognizer: train from recordings and their text, recognize, score."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from aar.errors import AarError as AarError
+    from aar.files.transcript import Transcript as Transcript
+    from aar.jobs.evaluation import Score as Score
+    from aar.jobs.evaluation import score as score
+    from aar.jobs.recognizer import Recognizer as Recognizer
+    from aar.jobs.recognizer import recognize as recognize
+    from aar.jobs.segmenter import segment as segment
+    from aar.model.export import syllable_hmm as syllable_hmm
+    from aar.model.model import Model as Model
+    from aar.model.storage import load_model as load_model
+    from aar.model.storage import save_model as save_model
+    from aar.training.pipeline import train as train
+
+# Each name is imported when first used, so that a job loads only what it needs.
+_HOMES = {
+    "AarError": "errors",
+    "Transcript": "files.transcript",
+    "Score": "jobs.evaluation",
+    "score": "jobs.evaluation",
+    "Recognizer": "jobs.recognizer",
+    "recognize": "jobs.recognizer",
+    "segment": "jobs.segmenter",
+    "syllable_hmm": "model.export",
+    "Model": "model.model",
+    "load_model": "model.storage",
+    "save_model": "model.storage",
+    "train": "training.pipeline",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'aar' has no attribute {name!r}")
+    return getattr(import_module(f"aar.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

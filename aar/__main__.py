@@ -1,0 +1,3 @@
+from aar.commands.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""From features to scores: HMM states, Gaussians and transforms."""

@@ -1,0 +1,77 @@
+"""One feature stream's models: its projection and its mixtures."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from aar.acoustic.estimation import Occupancy
+from aar.acoustic.mixtures import Mixtures
+from aar.acoustic.transforms import TransformStatistics, adaptation_prior, fit_speaker
+from aar.acoustic.tying import BACKGROUND, FIRST_SPEECH_STATE
+from aar.signal.features import stream_columns
+
+
+@dataclass(frozen=True)
+class Projection:
+    stream: str
+    context: int  # frames before and after that are stacked on each frame; 0 for none
+    matrix: np.ndarray  # (inputs, size); empty to leave the features as they are
+
+    def stack(self, features: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        """The stream's columns with their context, which stops at each clip's `starts`."""
+        own = stream_columns(features, self.stream)
+        if not self.context:
+            return np.ascontiguousarray(own)
+        first, last = (
+            np.repeat(edge, np.diff(starts))[:, None] for edge in (starts[:-1], starts[1:] - 1)
+        )
+        frames = np.arange(len(own))[:, None] + [-self.context, 0, self.context]
+        return own[frames.clip(first, last)].reshape(len(own), -1)
+
+    def apply(self, features: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        stacked = self.stack(features, starts)
+        return stacked @ self.matrix if self.matrix.size else stacked
+
+
+@dataclass(frozen=True)
+class Stream:
+    projection: Projection
+    mixtures: Mixtures
+    state_frames: np.ndarray  # (states,) training frames in each
+    scale: float = 1.0  # puts its scores on the footing of MFCC's
+
+    def fit_speaker(
+        self,
+        features: np.ndarray,
+        states: np.ndarray,
+        prior_frames: float,
+        start: np.ndarray | None,
+    ) -> np.ndarray:
+        """A speaker's transform, from projected frames and their states. Silence is left out."""
+        frames = np.flatnonzero(states >= FIRST_SPEECH_STATE)
+        occupancy = Occupancy(frames, states[frames], np.ones(len(frames)))
+        return fit_speaker(self.mixtures, features, start, occupancy, self._prior, prior_frames)
+
+    @cached_property
+    def _prior(self) -> TransformStatistics:
+        speech = np.arange(len(self.state_frames)) >= FIRST_SPEECH_STATE
+        return adaptation_prior(self.mixtures, self.state_frames * speech)
+
+
+@dataclass(frozen=True)
+class StreamScorer:
+    """Scores one clip by how much better than the background each state explains each frame."""
+
+    stream: Stream
+    features: np.ndarray  # (frames, size) projected and adapted
+
+    def scores(self, states: np.ndarray | None = None) -> np.ndarray:
+        if states is None:
+            scores = self.stream.mixtures.score(self.features)
+            scores -= scores[:, BACKGROUND, None].copy()
+        else:
+            scores = self.stream.mixtures.score(self.features, np.append(states, BACKGROUND))
+            scores = scores[:, :-1] - scores[:, -1:]
+        scores *= np.float32(self.stream.scale)
+        return scores

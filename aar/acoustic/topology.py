@@ -1,0 +1,106 @@
+"""Lay each syllable out as a left-to-right chain of HMM states, and describe every state.
+
+A description is a row of small integers, which `tying` maps to a shared state. Only a word's first
+and last states see the neighbouring word; the others see `edge` there, so that they can be
+shared in a prefix tree.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from aar.files.config import UnitSettings
+from aar.kernel import kernel
+from aar.language.lexicon import SILENCE, Lexicon
+from aar.ragged import ranges, starts_of
+
+SOUND, PART, LEFT, RIGHT, SPAN, ROLE, NUCLEUS, SYLLABLE, PLACE, WORD_EDGE = range(10)
+COLUMNS = 10
+PARTS = 5  # PART runs from 0, a sound's first state, to 4, its last
+ONSET, PEAK, CODA = range(3)  # the values of ROLE
+SILENCE_STATES = 3
+
+
+@dataclass(frozen=True)
+class Topology:
+    lexicon: Lexicon
+    settings: UnitSettings
+
+    @property
+    def edge(self) -> int:
+        """The neighbour that stands for the edge of a word."""
+        return len(self.lexicon.sounds)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """(syllables,) the number of states in each."""
+        beyond_two = np.maximum(np.diff(self.lexicon.syllable_starts) - 2, 0)
+        sizes = self.settings.states + self.settings.states_per_sound * beyond_two
+        sizes[SILENCE] = SILENCE_STATES
+        return sizes.astype(np.int32)
+
+    def describe_syllables(self) -> np.ndarray:
+        """(states, COLUMNS) for each syllable in turn, as if it were a word."""
+        lexicon = self.lexicon
+        return _describe_syllables(
+            lexicon.syllable_starts, lexicon.syllable_sounds, lexicon.vowels, self.sizes
+        )
+
+    @cached_property
+    def words(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The words' states, with each syllable in each setting described only once.
+
+        Returns descriptions (distinct, COLUMNS), the row of each state of each word in turn,
+        and where each word's states start (words + 1,).
+        """
+        lexicon, edge = self.lexicon, self.edge
+        syllables, word_starts = lexicon.word_syllables, lexicon.word_starts
+        left = np.roll(lexicon.syllable_sounds[lexicon.syllable_starts[syllables + 1] - 1], 1)
+        right = np.roll(lexicon.syllable_sounds[lexicon.syllable_starts[syllables]], -1)
+        left[word_starts[:-1]], right[word_starts[1:] - 1] = edge, edge
+        shape = (len(self.sizes), edge + 1, edge + 1)
+        keys, kind = np.unique(
+            np.ravel_multi_index((syllables, left, right), shape), return_inverse=True
+        )
+        syllable, left, right = np.unravel_index(keys, shape)
+
+        sizes = self.sizes[syllable]
+        rows = self.describe_syllables()[ranges(starts_of(self.sizes)[syllable], sizes)]
+        left, right = np.repeat(left, sizes), np.repeat(right, sizes)
+        rows[:, LEFT] = np.where(rows[:, LEFT] == edge, left, rows[:, LEFT])
+        rows[:, RIGHT] = np.where(rows[:, RIGHT] == edge, right, rows[:, RIGHT])
+        rows[:, WORD_EDGE] = (left == edge) + 2 * (right == edge)
+        states = ranges(starts_of(sizes)[kind], sizes[kind])
+        return rows, states.astype(np.int32), starts_of(sizes[kind])[word_starts]
+
+
+@kernel
+def _describe_syllables(
+    starts: np.ndarray, all_sounds: np.ndarray, vowels: np.ndarray, sizes: np.ndarray
+) -> np.ndarray:
+    edge = len(vowels)
+    rows = np.zeros((sizes.sum(), COLUMNS), np.int32)
+    first_row = 0
+    for syllable in range(len(sizes)):
+        sounds = all_sounds[starts[syllable] : starts[syllable + 1]]
+        count, size = len(sounds), sizes[syllable]
+        peak = 0
+        for index in range(count - 1, -1, -1):
+            if vowels[sounds[index]]:
+                peak = index
+        # Sounds share the states evenly; what is left over goes to the vowel, then round it.
+        for index in range(count):
+            span = size // count + ((index - peak) % count < size % count)
+            for part in range(span):
+                row = rows[first_row]
+                row[SOUND], row[SPAN] = sounds[index], min(span, PARTS)
+                row[PART] = (PARTS - 1) * part // (span - 1) if span > 1 else PARTS // 2
+                row[LEFT] = sounds[index - 1] if index else edge
+                row[RIGHT] = sounds[index + 1] if index + 1 < count else edge
+                row[ROLE] = ONSET if index < peak else PEAK if vowels[sounds[index]] else CODA
+                row[NUCLEUS], row[SYLLABLE] = sounds[peak], syllable
+                first_row += 1
+        for place in range(size):
+            rows[first_row - size + place, PLACE] = place
+    return rows

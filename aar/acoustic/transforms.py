@@ -1,0 +1,205 @@
+"""Linear transforms of the features: LDA, a decorrelating rotation, and one for each speaker.
+
+The last two are Gales's semi-tied covariance (1999) and constrained MLLR (1998). Both maximise
+frames × log|A| - Σ_i (½ w_i G_i w_i - k_i w_i), one row w_i at a time.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from aar.acoustic.estimation import Occupancy
+from aar.acoustic.mixtures import Mixtures, expand, share_frame
+from aar.kernel import kernel
+
+
+class TransformStatistics(NamedTuple):
+    frames: float
+    quadratic: np.ndarray  # G: (size, columns, columns)
+    linear: np.ndarray  # k: (size, columns)
+
+
+def discriminant_projection(
+    counts: np.ndarray, sums: np.ndarray, scatter: np.ndarray, size: int
+) -> np.ndarray:
+    """LDA (inputs, size), from each class's count and sum and the sum of all x xᵀ."""
+    counts, sums = counts[counts > 0], sums[counts > 0]
+    explained = sums.T @ (sums / counts[:, None])
+    mean = sums.sum(axis=0) / counts.sum()
+    within = (scatter - explained) / counts.sum()
+    between = explained / counts.sum() - np.outer(mean, mean)
+    scale = np.sqrt(np.diag(within)) + 1e-10
+    spreads, axes = np.linalg.eigh(within / np.outer(scale, scale))
+    kept = spreads > 1e-5  # both streams carry the same energy, so some axes are empty
+    whiten = axes[:, kept] / np.sqrt(spreads[kept]) / scale[:, None]
+    _, directions = np.linalg.eigh(whiten.T @ between @ whiten)
+    projection = whiten @ directions[:, ::-1][:, :size]
+    return projection * np.sign(
+        projection[np.abs(projection).argmax(axis=0), range(projection.shape[1])]
+    )
+
+
+def decorrelating_rotation(
+    counts: np.ndarray, sums: np.ndarray, products: np.ndarray
+) -> np.ndarray:
+    """The matrix A under which each class's covariance is nearest to diagonal.
+
+    The features come from LDA, so a class with few frames is drawn toward unit covariance.
+    """
+    classes, size, _ = products.shape
+    spread = products - sums[:, :, None] * (sums / np.maximum(counts, 1)[:, None])[:, None, :]
+    covariances = (spread + size * np.eye(size)) / (counts + size)[:, None, None]
+    flat, rotation = covariances.reshape(classes, -1), np.eye(size)
+    for _ in range(20):
+        variances = flat @ np.einsum("ij,ik->jki", rotation, rotation).reshape(-1, size)
+        quadratic = ((counts[:, None] / variances).T @ flat).reshape(size, size, size)
+        statistics = TransformStatistics(counts.sum(), quadratic, np.zeros((size, size)))
+        rotation = _maximise(rotation, statistics, sweeps=3)
+    return rotation
+
+
+@kernel
+def add_products(products: np.ndarray, classes: np.ndarray, features: np.ndarray) -> None:
+    """Add x xᵀ of each frame to its class's entry of `products` (classes, size, size)."""
+    for frame in range(len(classes)):
+        own, values = products[classes[frame]], features[frame]
+        for i in range(len(values)):
+            for j in range(len(values)):
+                own[i, j] += values[i] * values[j]
+
+
+def adaptation_prior(mixtures: Mixtures, state_frames: np.ndarray) -> TransformStatistics:
+    """What one frame drawn from the model adds to the statistics. Alone it gives no change."""
+    weights = mixtures.weights * np.repeat(state_frames, np.diff(mixtures.starts))
+    weights = (weights / weights.sum())[:, None]
+    precisions = weights / mixtures.variances
+    prior = _gather(mixtures.means, precisions, precisions * mixtures.means, 1.0)
+    size = mixtures.means.shape[1]
+    prior.quadratic[:, range(size), range(size)] += precisions.T @ mixtures.variances
+    return prior
+
+
+def fit_speaker(
+    mixtures: Mixtures,
+    features: np.ndarray,
+    current: np.ndarray | None,
+    occupancy: Occupancy,
+    prior: TransformStatistics,
+    prior_frames: float,
+) -> np.ndarray:
+    """The affine transform (size, size + 1) that makes one speaker's frames most likely.
+
+    Gaussians share the frames as transformed by `current`. The prior keeps the transform near
+    the identity while there is little speech.
+    """
+    terms = expand(apply_speaker(current, features))
+    expected = _expected_terms(mixtures.linear, mixtures.starts, terms, *occupancy)
+    scaled_means, precisions = np.split(expected, 2, axis=1)
+    own = _gather(
+        features[occupancy.frames], -2 * precisions, scaled_means, occupancy.weights.sum()
+    )
+    both = TransformStatistics(*(a + prior_frames * b for a, b in zip(own, prior, strict=True)))
+    size = features.shape[1]
+    return _maximise(np.eye(size, size + 1), both, sweeps=15).astype(np.float32)
+
+
+def apply_speaker(transform: np.ndarray | None, features: np.ndarray) -> np.ndarray:
+    return features if transform is None else features @ transform[:, :-1].T + transform[:, -1]
+
+
+def _gather(
+    features: np.ndarray, precisions: np.ndarray, scaled_means: np.ndarray, frames: float
+) -> TransformStatistics:
+    inputs = np.column_stack([features, np.ones(len(features), np.float32)])
+    size, columns = features.shape[1], inputs.shape[1]
+    packed = np.zeros((size, columns * (columns + 1) // 2))
+    for start in range(0, len(inputs), 128):
+        block = slice(start, start + 128)
+        packed += precisions[block].T.astype(np.float32) @ _upper_products(inputs[block])
+    quadratic = np.empty((size, columns, columns))
+    rows, cols = np.triu_indices(columns)
+    quadratic[:, rows, cols] = quadratic[:, cols, rows] = packed
+    return TransformStatistics(frames, quadratic, (scaled_means.T @ inputs).astype(np.float64))
+
+
+def _maximise(start: np.ndarray, statistics: TransformStatistics, sweeps: int) -> np.ndarray:
+    transform, size = start.copy(), len(start)
+    inverses = np.linalg.inv(statistics.quadratic)
+    unconstrained = np.einsum("ijk,ik->ij", inverses, statistics.linear)
+    for _ in range(sweeps):
+        cofactors = np.ascontiguousarray(np.linalg.inv(transform[:, :size]).T)
+        _sweep(transform, cofactors, inverses, unconstrained, float(statistics.frames))
+    return transform
+
+
+@kernel
+def _sweep(
+    transform: np.ndarray,
+    cofactors: np.ndarray,
+    inverses: np.ndarray,
+    unconstrained: np.ndarray,
+    frames: float,
+) -> None:
+    size, columns = transform.shape
+    direction = np.empty(columns)
+    for row in range(size):
+        for j in range(columns):
+            direction[j] = _dot(cofactors[row], inverses[row, j])
+        a, b = _dot(cofactors[row], direction), _dot(cofactors[row], unconstrained[row])
+        step = (np.sqrt(b * b + 4 * a * frames) - b) / (2 * a)  # the root that keeps |A| > 0
+        for j in range(columns):
+            transform[row, j] = step * direction[j] + unconstrained[row, j]
+        pivot = _dot(cofactors[row], transform[row])  # a rank-one update of the inverse
+        for other in range(size):
+            if other != row:
+                factor = _dot(cofactors[other], transform[row]) / pivot
+                for j in range(size):
+                    cofactors[other, j] -= factor * cofactors[row, j]
+        for j in range(size):
+            cofactors[row, j] /= pivot
+
+
+@kernel
+def _dot(short: np.ndarray, other: np.ndarray) -> float:
+    total = 0.0
+    for index in range(len(short)):
+        total += short[index] * other[index]
+    return total
+
+
+@kernel
+def _upper_products(inputs: np.ndarray) -> np.ndarray:
+    """The upper triangle of x xᵀ for each row x."""
+    count, columns = inputs.shape
+    products = np.empty((count, columns * (columns + 1) // 2), np.float32)
+    for frame in range(count):
+        place = 0
+        for i in range(columns):
+            tail, target = inputs[frame, i:], products[frame, place:]
+            for j in range(len(tail)):
+                target[j] = tail[0] * tail[j]
+            place += len(tail)
+    return products
+
+
+@kernel
+def _expected_terms(
+    linear: np.ndarray,
+    starts: np.ndarray,
+    terms: np.ndarray,
+    frames: np.ndarray,
+    states: np.ndarray,
+    weights: np.ndarray,
+) -> np.ndarray:
+    """[mean / variance, -0.5 / variance] for each frame, averaged by Gaussian posteriors."""
+    expected = np.zeros((len(frames), linear.shape[1] - 1), np.float32)
+    shares = np.empty(len(linear), np.float32)
+    for pair in range(len(frames)):
+        first, last = starts[states[pair]], starts[states[pair] + 1]
+        share_frame(linear, first, last, terms[frames[pair]], shares)
+        for index in range(last - first):
+            weight = np.float32(shares[index] * weights[pair])
+            if weight > 1e-3:
+                for column in range(expected.shape[1]):
+                    expected[pair, column] += weight * linear[first + index, 1 + column]
+    return expected

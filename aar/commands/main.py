@@ -1,0 +1,70 @@
+"""The `aar` program: choose a command, and turn faults into one line and an exit status."""
+
+import argparse
+import io
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from aar.commands import recognize, score, segment, train
+from aar.errors import AarError
+from aar.progress import log
+
+_COMMANDS = {"recognize": recognize, "train": train, "score": score, "segment": segment}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message}; see `{self.prog} --help`\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print("aar", version("aar"))
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser("aar", description="Train a speech recognizer from recordings and their text.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        about = module.__doc__ or ""
+        command = commands.add_parser(
+            name,
+            help=about.partition("\n")[0],
+            description=about,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        module.add_arguments(command)
+        command.add_argument("--config", metavar="FILE", help="YAML that overrides the settings")
+        command.add_argument("--jobs", type=int, metavar="N", help="cores to use (default: all)")
+        command.add_argument(
+            "-q", "--quiet", action="store_true", help="show only warnings and errors"
+        )
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8 whatever the locale is
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", line_buffering=True)
+    options = build_parser().parse_args(arguments)
+    log.setLevel(logging.WARNING if options.quiet else logging.INFO)
+    try:
+        return int(options.run(options))
+    except AarError as error:
+        log.error("%s", error)
+    except BrokenPipeError:  # the reader has gone; keep the final flush from complaining
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        log.error(
+            "%s: %s; check the path and the free space", error.filename or "output", error.strerror
+        )
+    except KeyboardInterrupt:
+        return 130
+    return 1

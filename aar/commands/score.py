@@ -1,0 +1,78 @@
+"""Measure word and character error rates.
+
+With --ref and --hyp, each file may be in trn or Kaldi `text` form, or a TSV or CSV table.
+
+examples:
+  aar score test.tsv --model my-model
+  aar score --ref reference.trn --hyp output.trn --json
+"""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import aar
+from aar.commands.model_options import add_model_options, open_recognizer
+from aar.files.writers import json_line
+
+if TYPE_CHECKING:
+    from aar.jobs.evaluation import Score
+    from aar.text.edits import Edits
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "corpus", nargs="?", metavar="CORPUS", help="recordings with their true text"
+    )
+    add_model_options(parser)
+    parser.add_argument("--ref", metavar="FILE", help="the true transcripts")
+    parser.add_argument("--hyp", metavar="FILE", help="a recognizer's transcripts")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(options: Namespace) -> int:
+    recognizes = options.corpus and not (options.ref or options.hyp)
+    model = open_recognizer(options) if recognizes else options.model
+    score = aar.score(options.corpus, model, ref=options.ref, hyp=options.hyp)
+    sys.stdout.write(json_line(_as_json(score)) if options.json else _as_table(score))
+    return bool(score.faults)
+
+
+def _totals(score: "Score") -> dict[str, Any]:
+    names = ("words", "substitutions", "deletions", "insertions", "wer", "cer")
+    characters = asdict(score.character_edits)
+    return {name: getattr(score, name) for name in names} | {"characters": characters}
+
+
+def _as_json(score: "Score") -> dict[str, Any]:
+    content = _totals(score) | {
+        "speakers": {name: _totals(own) for name, own in score.speakers.items()}
+    }
+    if score.unseen_words is not None:
+        content["unseen_rate"] = score.unseen_rate
+        content["utterances"] = [
+            {"path": u.path, "hypothesis": u.hypothesis} for u in score.utterances
+        ]
+    return content
+
+
+def _as_table(score: "Score") -> str:
+    def cells(edits: "Edits") -> list[object]:
+        rate = "-" if edits.rate is None else f"{100 * edits.rate:.1f}"
+        return [edits.length, edits.substitutions, edits.deletions, edits.insertions, rate]
+
+    rows: list[list[object]] = [
+        ["speaker", "words", "sub", "del", "ins", "WER %", "chars", "sub", "del", "ins", "CER %"]
+    ]
+    for name, own in [*score.speakers.items(), ("all", score)]:
+        rows.append([name, *cells(own.word_edits), *cells(own.character_edits)])
+    width = max(len(str(row[0])) for row in rows)
+    lines = [f"{row[0]:{width}}" + "".join(f" {cell:>6}" for cell in row[1:]) for row in rows]
+    if score.wer is None:
+        lines.append("The references hold no words, so the rates are undefined.")
+    elif score.unseen_rate is not None:
+        lines.append(
+            f"Unseen words: {score.unseen_words} ({100 * score.unseen_rate:.1f}%) are not in the model."
+        )
+    return "\n".join(lines) + "\n"

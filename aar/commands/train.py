@@ -1,0 +1,42 @@
+"""Train a model from recordings and their text.
+
+CORPUS is a TSV or CSV file with the columns path, speaker and text, or a folder of audio files
+with transcripts of the same name beside them.
+
+examples:
+  aar train recordings/ -o my-model
+  aar train train.tsv -o my-model --language ta --text news.txt
+"""
+
+from argparse import ArgumentParser, Namespace
+
+import aar
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("corpus", metavar="CORPUS")
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the folder to make")
+    parser.add_argument(
+        "--language",
+        metavar="CODE",
+        help="a code, or a YAML file of rules (default: by the script)",
+    )
+    parser.add_argument("--text", metavar="FILE", help="more text for the language model")
+    parser.add_argument(
+        "--pronunciations", metavar="FILE", help="words and their sounds, to override the rules"
+    )
+    parser.add_argument(
+        "--preset", default="standard", help="a block of config.yaml (default: standard)"
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace the model in MODEL")
+
+
+def run(options: Namespace) -> int:
+    names = ("language", "text", "pronunciations", "preset", "config", "jobs", "overwrite")
+    model = aar.train(
+        options.corpus, options.output, **{name: getattr(options, name) for name in names}
+    )
+    wer, words = model.summary.held_back_wer, model.summary.held_back_words
+    tuned = "" if wer is None else f"; held-back WER {100 * wer:.1f}% on {words} words"
+    print(f"Saved {options.output}{tuned}")
+    return 0

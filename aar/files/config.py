@@ -1,0 +1,148 @@
+"""Settings: their types and ranges. Defaults and meanings are in config.yaml."""
+
+import difflib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from aar.errors import AarError
+from aar.files.plain import read_yaml, to_record
+from aar.files.resources import DEFAULT_CONFIG
+
+Overrides = str | os.PathLike[str] | Mapping[str, Any] | None
+
+Amount = Annotated[float, Meta(ge=0, le=1e9)]
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+Penalty = Annotated[float, Meta(ge=-1e4, le=1e4)]
+Count = Annotated[int, Meta(ge=1, le=10**6)]
+SmallCount = Annotated[int, Meta(ge=1, le=256)]
+Window = Annotated[float, Meta(ge=5, le=64)]
+Step = Annotated[float, Meta(ge=4, le=30)]
+Modulation = Annotated[float, Meta(ge=2, le=100)]
+Streams = Literal["mfcc", "modgdf", "joint", "equal", "entropy", "switch"]
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A frozen record that refuses keys it does not know."""
+
+
+class FeatureSettings(Settings, frozen=True):
+    rate: Annotated[int, Meta(ge=8000, le=48000, multiple_of=1000)]
+    window_ms: Window
+    step_ms: Step
+    mel_bands: Annotated[int, Meta(ge=20, le=64)]
+    cepstra: Annotated[int, Meta(ge=4, le=19)]
+    modgdf_alpha: Annotated[float, Meta(gt=0, le=1)]
+    modgdf_gamma: Annotated[float, Meta(ge=0, le=1)]
+    modgdf_smoothing: Annotated[int, Meta(ge=1, le=64)]
+    modgdf_warp: Literal["none", "before", "after"]
+
+
+class SegmentationSettings(Settings, frozen=True):
+    levels: Literal[1, 2]
+    coarse_hz: Modulation
+    fine_hz: Modulation
+    longest_ms: Positive
+    shortest_ms: Annotated[float, Meta(ge=10, le=1000)]
+    pause_ms: Positive
+
+
+class UnitSettings(Settings, frozen=True):
+    tied: bool
+    states: Annotated[int, Meta(ge=3, le=15)]
+    states_per_sound: Annotated[int, Meta(ge=0, le=5)]
+    mixtures: SmallCount
+    most_mixtures: SmallCount
+    mixture_growth: Amount
+    variance_prior: Amount
+    state_growth: Positive
+    state_frames: Count
+
+
+class TrainingSettings(Settings, frozen=True):
+    projected_size: Annotated[int, Meta(ge=0, le=100)]
+    context_frames: Annotated[int, Meta(ge=0, le=10)]
+    adapt: bool
+    adapt_prior: Positive
+    rare_examples: Count
+    extra_analyses: Annotated[list[tuple[Window, Step]], Meta(max_length=8)]
+    baum_welch_passes: SmallCount
+    held_back: Annotated[float, Meta(ge=0, le=0.5)]
+    tuning_minutes: Positive
+
+
+class LanguageModelSettings(Settings, frozen=True):
+    order: Annotated[int, Meta(ge=2, le=6)]
+    most_words: Count
+
+
+class SearchSettings(Settings, frozen=True):
+    streams: Streams
+    boundaries: Literal["evidence", "fixed", "unused"]
+    beam: Positive
+    most_active: Annotated[int, Meta(ge=10, le=200_000)]
+    word_beam: Positive
+    lattice_beam: Positive
+
+
+class Weights(Settings, frozen=True):
+    language: Annotated[float, Meta(gt=0, le=1000)]
+    word_penalty: Penalty
+    pause_penalty: Penalty
+    boundary: Amount
+    mfcc: Annotated[float, Meta(ge=0, le=1)]
+    entropy: Amount
+    entropy_examples: Amount
+
+
+class Config(Settings, frozen=True):
+    features: FeatureSettings
+    segmentation: SegmentationSettings
+    units: UnitSettings
+    training: TrainingSettings
+    language_model: LanguageModelSettings
+    search: SearchSettings
+    weights: Weights
+
+
+def load_config(overrides: Overrides = None, preset: str = "standard") -> Config:
+    """The defaults, then the preset's block, then the user's file or mapping."""
+    defaults = read_yaml(DEFAULT_CONFIG)
+    presets = defaults.pop("presets")
+    if preset not in presets:
+        raise AarError(f"there is no preset `{preset}`; choose {' or '.join(presets)}")
+    config = to_record(_merge(defaults, presets[preset], DEFAULT_CONFIG), Config, DEFAULT_CONFIG)
+    return override(config, overrides)
+
+
+def override(config: Config, overrides: Overrides) -> Config:
+    """`config` with the keys that a YAML file or a nested mapping sets."""
+    if overrides is None:
+        return config
+    source = "config" if isinstance(overrides, Mapping) else Path(overrides)
+    changes = dict(overrides) if isinstance(overrides, Mapping) else read_yaml(Path(overrides))
+    if "presets" in changes:  # an edited copy of config.yaml is a fair thing to pass
+        if changes["presets"] != read_yaml(DEFAULT_CONFIG)["presets"]:
+            raise AarError(f"{source}: presets cannot be changed; move those keys to the top level")
+        del changes["presets"]
+    return to_record(_merge(msgspec.to_builtins(config), changes, source), Config, source)
+
+
+def _merge(
+    base: dict[str, Any], changes: Mapping[str, Any], source: object, prefix: str = ""
+) -> dict[str, Any]:
+    merged = dict(base)
+    for typed, value in changes.items():
+        key = str(typed).lower()
+        if key not in base:
+            near = difflib.get_close_matches(key, list(base), 1)
+            fix = f"did you mean `{prefix}{near[0]}`?" if near else f"use one of {', '.join(base)}"
+            raise AarError(f"{source}: unknown key `{prefix}{typed}`; {fix}")
+        if isinstance(base[key], dict) and isinstance(value, Mapping | None):
+            value = _merge(base[key], value or {}, source, f"{prefix}{key}.")
+        merged[key] = value.lower() if isinstance(value, str) else value
+    return merged

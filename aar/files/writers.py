@@ -1,0 +1,138 @@
+"""Write transcripts and segments in the formats that other programs open."""
+
+import html
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from aar.files.transcript import Segment, TimedWord, Transcript
+
+_CUE_LETTERS, _CUE_SECONDS, _CUE_PAUSE = 42, 6.0, 0.7
+
+Interval = tuple[float, float, str]
+
+
+def _text(transcript: Transcript) -> str:
+    return transcript.text + "\n"
+
+
+def _json(transcript: Transcript) -> str:
+    words = [asdict(word) for word in transcript.words]
+    return json_line({"path": transcript.path, "text": transcript.text, "words": words})
+
+
+def json_line(content: object) -> str:
+    return json.dumps(content, ensure_ascii=False) + "\n"
+
+
+def _ctm(transcript: Transcript) -> str:
+    name = "_".join(Path(transcript.path or "audio").stem.split())
+    return "".join(
+        f"{name} 1 {word.start:.3f} {word.end - word.start:.3f} {word.word} {word.confidence:.3f}\n"
+        for word in transcript.words
+    )
+
+
+def _srt(transcript: Transcript) -> str:
+    return "".join(
+        f"{number}\n{_clock(start, ',')} --> {_clock(end, ',')}\n{text}\n\n"
+        for number, (start, end, text) in enumerate(_cues(transcript.words), 1)
+    )
+
+
+def _vtt(transcript: Transcript) -> str:
+    return "WEBVTT\n\n" + "".join(
+        f"{_clock(start, '.')} --> {_clock(end, '.')}\n{html.escape(text, quote=False)}\n\n"
+        for start, end, text in _cues(transcript.words)
+    )
+
+
+def _cues(words: Sequence[TimedWord]) -> Iterator[Interval]:
+    """One line of subtitle at a time, broken at pauses."""
+    cue: Interval | None = None
+    for word in words:
+        if cue and (
+            word.start - cue[1] > _CUE_PAUSE
+            or word.end - cue[0] > _CUE_SECONDS
+            or len(cue[2]) + len(word.word) >= _CUE_LETTERS
+        ):
+            yield cue
+            cue = None
+        cue = (
+            (cue[0], word.end, f"{cue[2]} {word.word}")
+            if cue
+            else (word.start, word.end, word.word)
+        )
+    if cue:
+        yield cue
+
+
+def _clock(seconds: float, point: str) -> str:
+    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds // 1000:02}{point}{milliseconds % 1000:03}"
+
+
+def _transcript_textgrid(transcript: Transcript) -> str:
+    words = transcript.words
+    syllables = [(s.start, s.end, s.syllable) for word in words for s in word.syllables]
+    return _textgrid(
+        {"words": [(w.start, w.end, w.word) for w in words], "syllables": syllables},
+        transcript.seconds,
+    )
+
+
+def _textgrid(tiers: dict[str, list[Interval]], seconds: float) -> str:
+    """Praat's long text form, in which a tier's intervals cover the whole recording."""
+    seconds = max([seconds, 0.001, *(tier[-1][1] for tier in tiers.values() if tier)])
+    lines = [
+        'File type = "ooTextFile"',
+        'Object class = "TextGrid"',
+        "",
+        "xmin = 0",
+        f"xmax = {seconds}",
+    ]
+    lines += ["tiers? <exists>", f"size = {len(tiers)}", "item []:"]
+    for number, (name, labelled) in enumerate(tiers.items(), 1):
+        intervals, reached = [], 0.0
+        for start, end, text in [*labelled, (seconds, seconds, "")]:
+            intervals += [
+                part for part in ((reached, start, ""), (start, end, text)) if part[0] < part[1]
+            ]
+            reached = end
+        lines += [
+            f"    item [{number}]:",
+            '        class = "IntervalTier"',
+            f'        name = "{name}"',
+        ]
+        lines += [
+            "        xmin = 0",
+            f"        xmax = {seconds}",
+            f"        intervals: size = {len(intervals)}",
+        ]
+        for place, (start, end, text) in enumerate(intervals, 1):
+            quoted = text.replace('"', '""')
+            lines += [f"        intervals [{place}]:", f"            xmin = {start}"]
+            lines += [f"            xmax = {end}", f'            text = "{quoted}"']
+    return "\n".join(lines) + "\n"
+
+
+TRANSCRIPT_WRITERS: dict[str, Callable[[Transcript], str]] = {
+    "txt": _text,
+    "json": _json,
+    "srt": _srt,
+    "vtt": _vtt,
+    "ctm": _ctm,
+    "textgrid": _transcript_textgrid,
+}
+SEGMENT_FORMATS = ("txt", "json", "textgrid")
+
+
+def write_segments(segments: Sequence[Segment], form: str, path: str, seconds: float) -> str:
+    """`txt` is Audacity's label format: start, end and number, parted by tabs."""
+    if form == "json":
+        return json_line({"path": path, "segments": [asdict(segment) for segment in segments]})
+    intervals = [(s.start, s.end, str(number)) for number, s in enumerate(segments, 1)]
+    if form == "textgrid":
+        return _textgrid({"segments": intervals}, seconds)
+    return "".join(f"{start:.3f}\t{end:.3f}\t{label}\n" for start, end, label in intervals)

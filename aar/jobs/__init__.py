@@ -1,0 +1,1 @@
+"""What users do with a model: recognize, score and segment."""

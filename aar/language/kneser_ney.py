@@ -1,0 +1,113 @@
+"""Estimate interpolated modified Kneser-Ney n-grams (Chen and Goodman, 1998) from mixed texts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from aar.language.lexicon import END, START, UNKNOWN
+from aar.language.ngrams import Ngrams, score_words
+
+_FALLBACK_DISCOUNTS = np.array([0.0, 0.5, 1.0, 1.5])  # for texts too small to estimate them
+
+
+def join_sentences(sentences: Sequence[np.ndarray]) -> np.ndarray:
+    """One run of word numbers, with START before and END after each sentence."""
+    start, end = np.array([START], np.int32), np.array([END], np.int32)
+    return np.concatenate([start[:0], *(part for s in sentences for part in (start, s, end))])
+
+
+class NgramEstimator:
+    """A Kneser-Ney model of each text, over the n-grams of them all, ready to be mixed."""
+
+    def __init__(self, texts: Sequence[np.ndarray], vocabulary_size: int, order: int):
+        words = np.concatenate(texts).astype(np.int64)
+        text_of = np.repeat(np.arange(len(texts)), [len(text) for text in texts])
+        self._grow_tree(words, vocabulary_size, order)
+        self._known = np.bincount(words, minlength=vocabulary_size) > 0
+        self._known[START] = False
+        self._probabilities = np.stack(
+            [self._smooth(self._count(text_of == number)) for number in range(len(texts))]
+        )
+
+    def mix(self, shares: Sequence[float]) -> Ngrams:
+        """One back-off model: exact for the listed n-grams, and normalised for the rest."""
+        probability = np.asarray(shares) @ self._probabilities
+        nodes, longer = len(probability), slice(self._orders[1].start, None)
+        parent = self._parent[longer]
+        left = 1 - np.bincount(parent, probability[longer], nodes)
+        left_below = 1 - np.bincount(parent, probability[self._suffix[longer]], nodes)
+        backoff = np.log(np.maximum(left, 1e-12) / np.maximum(left_below, 1e-12))
+        with np.errstate(divide="ignore"):
+            log_prob = np.log(probability)
+        children = 1 + np.searchsorted(self._parent[1:], np.arange(nodes + 1))
+        return Ngrams(
+            self._word.astype(np.int32),
+            log_prob.astype(np.float32),
+            backoff.astype(np.float32),
+            self._suffix.astype(np.int32),
+            children.astype(np.int32),
+        )
+
+    def best_shares(self, held_back: np.ndarray) -> list[float]:
+        """The mix of the texts that predicts `held_back` best, by expectation-maximisation."""
+        count = len(self._probabilities)
+        scored = self._known[held_back] & (held_back != UNKNOWN)
+        alone = np.exp([score_words(self.mix(row), held_back)[scored] for row in np.eye(count)])
+        shares = np.full(count, 1 / count)
+        for _ in range(30):
+            parts = shares[:, None] * alone
+            shares = (1 + (parts / parts.sum(axis=0)).sum(axis=1)) / (count + scored.sum())
+        return shares.tolist()
+
+    def _grow_tree(self, words: np.ndarray, size: int, order: int) -> None:
+        """Number the n-grams by order, then history, then last word."""
+        parents, lasts = [np.zeros(1 + size, np.int64)], [np.arange(-1, size)]
+        suffixes = [parents[0]]
+        self._orders = [slice(1, 1 + size)]
+        self._ending = [1 + words]  # for each order, the node that ends at each place, or 0
+        for _ in range(1, order):
+            shorter, first = self._ending[-1], self._orders[-1].stop
+            places = 1 + np.flatnonzero((shorter[:-1] > 0) & (words[1:] != START))
+            keys, example, numbers = np.unique(
+                shorter[places - 1] * size + words[places], return_index=True, return_inverse=True
+            )
+            parents.append(keys // size)
+            lasts.append(keys % size)
+            suffixes.append(shorter[places[example]])
+            self._ending.append(np.zeros_like(words))
+            self._ending[-1][places] = first + numbers
+            self._orders.append(slice(first, first + len(keys)))
+        self._parent, self._word, self._suffix = map(np.concatenate, (parents, lasts, suffixes))
+
+    def _count(self, places: np.ndarray) -> np.ndarray:
+        """Kneser-Ney counts: how many words precede an n-gram, or else how often it occurs."""
+        nodes = len(self._word)
+        plain = sum(np.bincount(ending[places], minlength=nodes) for ending in self._ending)
+        preceded = np.bincount(self._suffix, plain > 0, nodes).astype(np.int64)
+        counts = np.where(preceded > 0, preceded, plain)
+        counts[1 + START] = 0
+        return counts
+
+    def _smooth(self, counts: np.ndarray) -> np.ndarray:
+        probability = np.zeros(len(counts))
+        for order in self._orders:
+            count, parent = counts[order], self._parent[order]
+            discount = _discounts(count)[np.minimum(count, 3)]
+            total, spare = (np.bincount(parent, values)[parent] for values in (count, discount))
+            unigrams = order.start == 1
+            lower = (
+                self._known / self._known.sum() if unigrams else probability[self._suffix[order]]
+            )
+            smoothed = (count - discount + spare * lower) / np.maximum(total, 1)
+            probability[order] = np.where(total > 0, smoothed, lower)
+        return probability
+
+
+def _discounts(counts: np.ndarray) -> np.ndarray:
+    """What is taken from n-grams that occur 0, 1, 2 and more times."""
+    times = np.bincount(np.minimum(counts, 5), minlength=6)[1:5]
+    if not times.all():
+        return _FALLBACK_DISCOUNTS
+    ranks = np.arange(1, 4)
+    discounts = ranks - (ranks + 1) * times[0] / (times[0] + 2 * times[1]) * times[1:] / times[:3]
+    return np.append(0.0, discounts) if (discounts > 0).all() else _FALLBACK_DISCOUNTS

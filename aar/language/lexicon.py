@@ -1,0 +1,154 @@
+"""The words that a model knows, as syllables, and the syllables as sounds."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os.path import commonprefix
+
+import numpy as np
+
+from aar.text.syllables import Syllabifier
+
+# The first words, and the first syllables and sounds, of every lexicon.
+START, END, UNKNOWN = 0, 1, 2
+SILENCE, GARBAGE = 0, 1
+FIRST_WORD, FIRST_SOUND = 3, 2
+
+_FEWEST_EXAMPLES = 8  # a rarer sound borrows the model of a similar one
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """Syllables heard in training come first, most frequent first.
+
+    A numeral or foreign word is a run of garbage syllables: it takes up its audio in training,
+    but is never recognized.
+    """
+
+    words: list[str]
+    word_starts: np.ndarray  # (words + 1,) into word_syllables
+    word_syllables: np.ndarray
+    syllable_starts: np.ndarray  # (syllables + 1,) into syllable_sounds
+    syllable_sounds: np.ndarray
+    examples: np.ndarray  # (syllables,) occurrences in the training transcripts
+    sounds: list[str]
+    vowels: np.ndarray  # (sounds,) bool
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {word: number for number, word in enumerate(self.words)}
+
+    @cached_property
+    def spoken(self) -> np.ndarray:
+        """(words,) whether each is a real word with real sounds."""
+        return self.word_syllables[self.word_starts[:-1]] >= FIRST_SOUND
+
+    def encode(self, words: Iterable[str]) -> np.ndarray:
+        return np.array([self.index.get(word, UNKNOWN) for word in words], np.int32)
+
+    def syllables_of(self, word: int) -> np.ndarray:
+        return self.word_syllables[self.word_starts[word] : self.word_starts[word + 1]]
+
+    def syllable_name(self, syllable: int) -> str:
+        first, last = self.syllable_starts[syllable : syllable + 2]
+        return " ".join(self.sounds[sound] for sound in self.syllable_sounds[first:last])
+
+    def with_syllable(
+        self, sounds: Sequence[str], syllabifier: Syllabifier
+    ) -> tuple["Lexicon", int]:
+        """A lexicon that has this syllable, and its number there."""
+        heard = Counter(
+            dict(zip(self.sounds[FIRST_SOUND:], self.sound_examples[FIRST_SOUND:], strict=True))
+        )
+        own = [_nearest_sound(sound, heard, syllabifier) for sound in sounds]
+        names = [self.syllable_name(number) for number in range(len(self.examples))]
+        if " ".join(own) in names:
+            return self, names.index(" ".join(own))
+        return replace(
+            self,
+            syllable_starts=np.append(self.syllable_starts, self.syllable_starts[-1] + len(own)),
+            syllable_sounds=np.append(self.syllable_sounds, [self.sounds.index(s) for s in own]),
+            examples=np.append(self.examples, 0),
+        ), len(names)
+
+    @property
+    def sound_examples(self) -> np.ndarray:
+        """(sounds,) occurrences in the training transcripts."""
+        return np.bincount(
+            self.syllable_sounds, np.repeat(self.examples, np.diff(self.syllable_starts))
+        )
+
+
+def build_lexicon(
+    transcribed: Counter[str], extra_words: Iterable[str], syllabifier: Syllabifier
+) -> Lexicon:
+    """Spell the transcripts' words, and those of `extra_words` that the rules can spell."""
+    silence, garbage = ("<silence>",), ("<garbage>",)
+    spellings: dict[str, list[tuple[str, ...]]] = {
+        "<s>": [silence],
+        "</s>": [silence],
+        "<unk>": [garbage],
+    }
+    for word in sorted({*transcribed, *extra_words}):
+        if syllables := syllabifier(word):
+            spellings[word] = [syllable.sounds for syllable in syllables]
+        elif word in transcribed:
+            spellings[word] = [garbage] * _guess_syllables(word)
+
+    heard = Counter[str]()
+    for word, count in transcribed.items():
+        for sound in (sound for syllable in spellings[word] for sound in syllable):
+            heard[sound] += count
+    del heard[garbage[0]]
+    needed = {sound for spelling in spellings.values() for part in spelling for sound in part}
+    fewest = min(_FEWEST_EXAMPLES, heard.total() // 2000 + 1)
+    common = Counter({sound: heard[sound] for sound in sorted(heard) if heard[sound] >= fewest})
+    stand_in = {
+        sound: _nearest_sound(sound, common, syllabifier) for sound in needed - {*silence, *garbage}
+    }
+    sounds = [*silence, *garbage, *sorted(set(stand_in.values()))]
+    code = {sound: sounds.index(stand_in.get(sound, sound)) for sound in needed}
+    coded = {
+        syllable: tuple(code[sound] for sound in syllable)
+        for syllable in {syllable for spelling in spellings.values() for syllable in spelling}
+    }
+
+    examples = Counter(dict.fromkeys(coded.values(), 0))
+    for word, count in transcribed.items():
+        for part in spellings[word]:
+            examples[coded[part]] += count
+    order = sorted(examples, key=lambda key: (min(key[0], FIRST_SOUND), -examples[key], key))
+    number = {syllable: place for place, syllable in enumerate(order)}
+    return Lexicon(
+        list(spellings),
+        *_flatten([[number[coded[part]] for part in parts] for parts in spellings.values()]),
+        *_flatten([list(syllable) for syllable in order]),
+        np.array([examples[syllable] for syllable in order], np.int32),
+        sounds,
+        np.array([False, False, *map(syllabifier.is_vowel, sounds[FIRST_SOUND:])]),
+    )
+
+
+def _guess_syllables(word: str) -> int:
+    """Few enough that the real word is unlikely to be shorter."""
+    digits = sum(char.isdigit() for char in word)
+    return max(1, min(digits + (len(word) - digits) // 3, 6))
+
+
+def _nearest_sound(sound: str, common: Counter[str], syllabifier: Syllabifier) -> str:
+    """The sound itself if it is common, or else the common one with the nearest name."""
+
+    def likeness(other: str) -> tuple[bool, int, int, int]:
+        names = [unicodedata.normalize("NFD", name) for name in (sound, other)]
+        shared = len(commonprefix(names))
+        same_kind = syllabifier.is_vowel(sound) == syllabifier.is_vowel(other)
+        return same_kind, shared, shared - len(names[1]) if shared else 0, common[other]
+
+    return sound if sound in common else max(common, key=likeness)
+
+
+def _flatten(rows: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
+    starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    return starts, np.array([value for row in rows for value in row], np.int32)

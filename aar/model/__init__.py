@@ -1,0 +1,1 @@
+"""What training makes, and how it is saved."""

@@ -1,0 +1,55 @@
+"""Hand a syllable's HMM to hmmlearn, to score, sample or refit it there."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from aar.acoustic.mixtures import Mixtures
+from aar.acoustic.topology import SYLLABLE, Topology
+from aar.errors import AarError
+from aar.model.model import Model
+from aar.text.normalise import normalise
+
+if TYPE_CHECKING:
+    from hmmlearn.hmm import GMMHMM
+
+
+def syllable_hmm(model: Model, syllable: str, stream: str = "mfcc") -> "GMMHMM":
+    """The HMM of a syllable, as written, when it stands alone. It need not have been heard."""
+    if stream not in model.acoustics.streams:
+        raise AarError(
+            f"there is no stream `{stream}`; choose {', '.join(model.acoustics.streams)}"
+        )
+    words = normalise(syllable)
+    parts = model.syllabifier(words[0]) if len(words) == 1 else None
+    if not parts or len(parts) != 1:
+        raise AarError(f"`{syllable}` is not one {model.rules.script} syllable; give just one")
+    lexicon, number = model.lexicon.with_syllable(parts[0].sounds, model.syllabifier)
+    rows = Topology(lexicon, model.config.units).describe_syllables()
+    states = model.acoustics.tying.states(rows[rows[:, SYLLABLE] == number])
+    return chain_hmm(model.acoustics.streams[stream].mixtures, model.acoustics.loops, states)
+
+
+def chain_hmm(mixtures: Mixtures, loops: np.ndarray, states: np.ndarray) -> "GMMHMM":
+    """A left-to-right GMMHMM. hmmlearn has no exit, so the last state loops for ever.
+
+    It also wants equal mixtures in all states, so smaller ones repeat Gaussians at shared weight.
+    """
+    try:
+        from hmmlearn.hmm import GMMHMM
+    except ImportError:
+        raise AarError("hmmlearn is not installed; run `pip install hmmlearn`") from None
+    sizes = np.diff(mixtures.starts)[states]
+    own = np.arange(sizes.max()) % sizes[:, None]
+    gaussians = mixtures.starts[states, None] + own
+    weights = mixtures.weights[gaussians] / (own[:, :, None] == own[:, None, :]).sum(axis=2)
+    stay = np.append(loops[states[:-1]].astype(float), 1)
+
+    hmm = GMMHMM(len(states), int(sizes.max()), covariance_type="diag", init_params="")
+    hmm.n_features = mixtures.means.shape[1]
+    hmm.startprob_ = np.eye(len(states))[0]
+    hmm.transmat_ = np.diag(stay) + np.diag(1 - stay[:-1], 1)
+    hmm.weights_ = weights / weights.sum(axis=1, keepdims=True)
+    hmm.means_ = mixtures.means[gaussians].astype(float)
+    hmm.covars_ = mixtures.variances[gaussians].astype(float)
+    return hmm

@@ -1,0 +1,140 @@
+"""Save and load a model: a folder with model.yaml and arrays.npz. Loading runs no code."""
+
+import dataclasses
+import hashlib
+import os
+import tempfile
+import typing
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import yaml
+
+from aar.errors import AarError
+from aar.files.plain import read_yaml, to_record
+from aar.files.resources import DEFAULT_MODEL, MODELS
+from aar.model.model import Model
+
+FORMAT = 1
+_DESCRIPTION, _ARRAYS = "model.yaml", "arrays.npz"
+
+ModelName = str | os.PathLike[str]
+
+
+def find_model(name: ModelName) -> Path:
+    """The folder of a model given by path or by bundled name. A model at that path wins."""
+    bundled = {path.parent.name: path.parent for path in sorted(MODELS.glob(f"*/{_DESCRIPTION}"))}
+    path = Path(name)
+    if (path / _DESCRIPTION).is_file():
+        return path
+    if str(name) in bundled:
+        return bundled[str(name)]
+    fault = f"not a model (it has no {_DESCRIPTION})" if path.exists() else "no such model"
+    raise AarError(
+        f"{name}: {fault}; give a folder made by `aar train`, or one of: {', '.join(bundled)}"
+    )
+
+
+def load_model(name: ModelName = DEFAULT_MODEL) -> Model:
+    """Open a model folder, or a bundled model by its name."""
+    folder = find_model(name)
+    plain = read_yaml(folder / _DESCRIPTION)
+    version = plain.get("format")
+    if isinstance(version, int) and version > FORMAT:
+        raise AarError(
+            f"{folder}: model format {version} is newer than this aar reads; upgrade aar"
+        )
+    try:
+        if version != FORMAT or _digest(folder / _ARRAYS) != plain["arrays_sha256"]:
+            raise ValueError(f"{_ARRAYS} does not match {_DESCRIPTION}")
+        with np.load(folder / _ARRAYS, allow_pickle=False) as arrays:
+            model: Model = _assemble(Model, "", plain, arrays, folder / _DESCRIPTION)
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        raise AarError(
+            f"{folder}: the model is damaged ({error}); copy or train it again"
+        ) from None
+    return model
+
+
+def check_destination(folder: Path, overwrite: bool) -> None:
+    """Refuse a place where saving would fail, or would replace something unasked."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise AarError(f"{existing}: not a folder that can be written to; choose another place")
+    if existing != folder or not any(folder.iterdir()):
+        return
+    if not ((folder / _DESCRIPTION).exists() and (folder / _ARRAYS).exists()):
+        raise AarError(f"{folder}: the folder holds other files; choose a new or empty one")
+    if not overwrite:
+        raise AarError(
+            f"{folder}: a model is there already; choose another name, or use --overwrite"
+        )
+
+
+def save_model(model: Model, folder: ModelName, overwrite: bool = False) -> None:
+    """Write the model aside, then move it into place. Other files in the folder stay."""
+    folder = Path(folder)
+    check_destination(folder, overwrite)
+    arrays: dict[str, Any] = {}
+    plain = _dismantle(model, "", arrays)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".saving-", dir=folder) as name:
+        aside = Path(name)
+        np.savez_compressed(aside / _ARRAYS, **arrays)
+        description = {"format": FORMAT, "arrays_sha256": _digest(aside / _ARRAYS), **plain}
+        text = yaml.safe_dump(
+            description, allow_unicode=True, sort_keys=False, default_flow_style=None
+        )
+        (aside / _DESCRIPTION).write_text(text, encoding="utf-8")
+        for file in (_ARRAYS, _DESCRIPTION):
+            (aside / file).replace(folder / file)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _is_record(kind: Any) -> bool:
+    return dataclasses.is_dataclass(kind) or hasattr(kind, "_fields")
+
+
+def _dismantle(record: Any, prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:
+    """Put a record's arrays and word lists in `arrays` under dotted names; return the rest."""
+    plain = {}
+    for name, kind in typing.get_type_hints(type(record)).items():
+        value, key = getattr(record, name), prefix + name
+        if kind is np.ndarray:
+            arrays[key] = value
+        elif kind == list[str]:
+            arrays[key] = np.frombuffer("\n".join(value).encode(), np.uint8)
+        elif typing.get_origin(kind) is dict:
+            plain[name] = {k: _dismantle(v, f"{key}.{k}.", arrays) for k, v in value.items()}
+        elif not _is_record(kind):
+            plain[name] = msgspec.json.decode(msgspec.json.encode(value))
+        elif rest := _dismantle(value, f"{key}.", arrays):
+            plain[name] = rest
+    return plain
+
+
+def _assemble(record: Any, prefix: str, plain: dict[str, Any], arrays: Any, source: Path) -> Any:
+    fields: dict[str, Any] = {}
+    for name, kind in typing.get_type_hints(record).items():
+        key = prefix + name
+        if kind is np.ndarray:
+            fields[name] = arrays[key]
+        elif kind == list[str]:
+            fields[name] = arrays[key].tobytes().decode().splitlines()
+        elif typing.get_origin(kind) is dict:
+            inner = typing.get_args(kind)[1]
+            fields[name] = {
+                k: _assemble(inner, f"{key}.{k}.", v, arrays, source)
+                for k, v in dict(plain[name]).items()
+            }
+        elif _is_record(kind):
+            fields[name] = _assemble(kind, f"{key}.", dict(plain.get(name, {})), arrays, source)
+        else:
+            fields[name] = to_record(plain[name], kind, source)
+    return record(**fields)

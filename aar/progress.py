@@ -1,0 +1,29 @@
+"""Progress and warnings, on standard error, through the logger named `aar`."""
+
+import logging
+import sys
+from collections.abc import Iterable
+from typing import TypeVar
+
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+
+
+class _AboveBars(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        label = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(label + record.getMessage(), file=sys.stderr)
+
+
+log = logging.getLogger("aar")
+log.addHandler(_AboveBars())
+log.propagate = False
+if log.level == logging.NOTSET:
+    log.setLevel(logging.INFO)
+
+
+def track(items: Iterable[Item], label: str, total: int | None = None) -> Iterable[Item]:
+    """Show a bar while `items` is consumed, on a terminal, once that has taken a second."""
+    hidden = None if log.isEnabledFor(logging.INFO) else True  # None: hide unless on a terminal
+    return tqdm(items, label, total, leave=False, disable=hidden, delay=1)

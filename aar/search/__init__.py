@@ -1,0 +1,1 @@
+"""From acoustic scores, word models and n-grams to words."""

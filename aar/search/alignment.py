@@ -1,0 +1,69 @@
+"""Align speech with its known words."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from aar.kernel import kernel
+from aar.language.lexicon import END, START
+from aar.search.scorer import Evidence
+from aar.search.viterbi import FIELDS, LINK_EXTRA, NEIGHBOUR, ROW, STATE, add_link, run_viterbi
+from aar.search.word_models import WordModels
+
+
+class Alignment(NamedTuple):
+    """The states passed through, in order."""
+
+    rows: np.ndarray  # rows of the word models
+    neighbours: np.ndarray  # the sound across the word's edge, or -1 inside a word
+    states: np.ndarray
+    lengths: np.ndarray  # frames in each
+    score: float
+
+    @property
+    def frame_states(self) -> np.ndarray:
+        return np.repeat(self.states, self.lengths)
+
+
+def align(models: WordModels, words: np.ndarray, evidence: Evidence) -> Alignment | None:
+    """The best path through `words`, with optional pauses; None if the speech is too short."""
+    graph, other_exit = _build_graph(models, np.asarray(words, np.int64))
+    scores, columns = evidence.gather(graph[:, STATE], len(models.stay))
+    choices = np.empty((len(evidence.onsets), len(graph)), np.int8)
+    exits, node = run_viterbi(
+        models, graph, other_exit, scores, columns,
+        evidence.shares, evidence.onsets, float(evidence.pause_penalty), 0, choices,
+    )  # fmt: skip
+    if not exits[-1] > -np.inf:
+        return None
+    lengths = _trace_back(graph, choices, node)
+    path = graph[lengths > 0]
+    return Alignment(
+        path[:, ROW], path[:, NEIGHBOUR], path[:, STATE], lengths[lengths > 0], exits[-1]
+    )
+
+
+@kernel
+def _build_graph(models: WordModels, words: np.ndarray) -> tuple[np.ndarray, int]:
+    room = LINK_EXTRA
+    for word in words:
+        room += models.word_starts[word + 1] - models.word_starts[word] + LINK_EXTRA
+    graph = np.empty((room, FIELDS), np.int32)
+    size = other_exit = 0
+    for place in range(len(words) + 1):
+        before = words[place - 1] if place else START
+        size, other_exit = add_link(
+            models, graph, size, before, words[place] if place < len(words) else END
+        )
+    return graph[:size], other_exit
+
+
+@kernel
+def _trace_back(graph: np.ndarray, choices: np.ndarray, node: int) -> np.ndarray:
+    """The frames that the best path spends in each node."""
+    lengths = np.zeros(len(graph), np.int32)
+    for frame in range(len(choices) - 1, -1, -1):
+        lengths[node] += 1
+        if choices[frame, node]:
+            node = graph[node, choices[frame, node]]
+    return lengths

@@ -1,0 +1,150 @@
+"""A word lattice: made from the search's word ends, and rescored with the weighted streams."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from aar.kernel import kernel
+from aar.language.lexicon import END
+from aar.ragged import ranges
+from aar.search.beam import WordEnds
+from aar.search.scorer import Evidence
+from aar.search.viterbi import FIELDS, LINK_EXTRA, STATE, add_link, run_viterbi
+from aar.search.word_models import WordModels
+
+_MOST_ENDS_PER_FRAME = 4  # on average; bounds the work on speech that fits no word well
+
+
+class Lattice(NamedTuple):
+    """Node 0 is the start and the last node the end. Arcs are sorted by source, word and target.
+
+    An arc is a link (see `viterbi`), so words that end alike at the same frame share a node.
+    """
+
+    frames: np.ndarray  # (nodes,) ascending
+    last_words: np.ndarray  # (nodes,) the best word that ends there
+    sources: np.ndarray  # (arcs,)
+    targets: np.ndarray
+    words: np.ndarray  # END on the arcs into the last node
+
+    def select(self, arcs: np.ndarray) -> "Lattice":
+        return self._replace(
+            sources=self.sources[arcs], targets=self.targets[arcs], words=self.words[arcs]
+        )
+
+
+def build_lattice(ends: WordEnds, models: WordModels, beam: float) -> Lattice:
+    """Let each word that ends near the best path follow any other that ended where it starts."""
+    entries = ends.entries
+    merits = _merits(entries)
+    limit = min(_MOST_ENDS_PER_FRAME * int(entries["frame"][-1]), len(merits) - 1)
+    kept = merits >= max(ends.score - beam, -np.partition(-merits, limit)[limit])
+    entry = ends.best
+    while entry:
+        kept[entry], entry = True, entries["back"][entry]
+    kept[0] = True
+    starts, entries = entries["frame"][entries["back"][kept]], entries[kept]
+
+    classes = len(models.edge_sound)
+    endings = models.edge[models.word_rows[models.word_starts[entries["word"] + 1] - 1]]
+    keys = entries["frame"].astype(np.int64) * (classes + 1)
+    keys += np.where(entries["word"] == END, classes, endings)
+    by_score = np.argsort(-entries["score"], kind="stable")
+    _, leaders, node_by_score = np.unique(keys[by_score], return_index=True, return_inverse=True)
+    node = np.empty_like(node_by_score)
+    node[by_score] = node_by_score
+    frames, last_words = (entries[field][by_score[leaders]] for field in ("frame", "word"))
+
+    first = frames.searchsorted(starts[1:])
+    counts = frames.searchsorted(starts[1:], "right") - first
+    arcs = (
+        ranges(first, counts),
+        np.repeat(entries["word"][1:], counts),
+        np.repeat(node[1:], counts),
+    )
+    shape = (len(frames), len(models.word_starts), len(frames))
+    sources, words, targets = np.unravel_index(np.unique(np.ravel_multi_index(arcs, shape)), shape)
+    parts = (frames, last_words, sources, targets, words)
+    return Lattice(*(np.ascontiguousarray(part, np.int64) for part in parts))
+
+
+def score_arcs(lattice: Lattice, models: WordModels, evidence: Evidence) -> np.ndarray:
+    """Each arc's acoustic score, from its best alignment under the weighted streams."""
+    graph = np.empty((_longest(lattice, models) + LINK_EXTRA, FIELDS), np.int32)
+    states = _states_in_use(lattice, models, graph)
+    scores, columns = evidence.gather(np.flatnonzero(states), len(states))
+    return _score_arcs(
+        lattice, models, graph, scores, columns,
+        evidence.shares, evidence.onsets, float(evidence.pause_penalty),
+    )  # fmt: skip
+
+
+def _longest(lattice: Lattice, models: WordModels) -> int:
+    return int((models.word_starts[lattice.words + 1] - models.word_starts[lattice.words]).max())
+
+
+@kernel
+def _merits(entries: np.ndarray) -> np.ndarray:
+    """For each word end, the best whole path through it, if any word may follow any other."""
+    onward = np.full(entries[-1].frame + 1, -np.inf)  # best score from each frame to the end
+    merits = np.empty(len(entries))
+    for index in range(len(entries) - 1, -1, -1):
+        entry = entries[index]
+        before = entries[entry.back]
+        rest = 0.0 if entry.word == END else onward[entry.frame]
+        merits[index] = entry.score + rest
+        onward[before.frame] = max(onward[before.frame], merits[index] - before.score)
+    return merits
+
+
+@kernel
+def _states_in_use(lattice: Lattice, models: WordModels, graph: np.ndarray) -> np.ndarray:
+    used = np.zeros(len(models.stay), np.bool_)
+    arc = 0
+    while arc < len(lattice.words):
+        arc, size, _ = _link_arcs(lattice, models, graph, arc)
+        for node in range(size):
+            used[graph[node, STATE]] = True
+    return used
+
+
+@kernel
+def _link_arcs(
+    lattice: Lattice, models: WordModels, graph: np.ndarray, arc: int
+) -> tuple[int, int, int]:
+    """Build the link of the arcs from `arc` on that differ only in their end; say where they stop."""
+    source, word = lattice.sources[arc], lattice.words[arc]
+    size, other_exit = add_link(models, graph, np.int64(0), lattice.last_words[source], word)
+    while (
+        arc < len(lattice.words) and lattice.sources[arc] == source and lattice.words[arc] == word
+    ):
+        arc += 1
+    return arc, size, other_exit
+
+
+@kernel
+def _score_arcs(
+    lattice: Lattice,
+    models: WordModels,
+    graph: np.ndarray,
+    scores: np.ndarray,
+    columns: np.ndarray,
+    shares: np.ndarray,
+    onsets: np.ndarray,
+    pause_penalty: float,
+) -> np.ndarray:
+    acoustic = np.empty(len(lattice.words))
+    choices = np.empty((len(onsets), len(graph)), np.int8)
+    first = np.int64(0)
+    while first < len(acoustic):
+        last, size, other_exit = _link_arcs(lattice, models, graph, first)
+        start = lattice.frames[lattice.sources[first]]
+        span = lattice.frames[lattice.targets[last - 1]] - start
+        exits, _ = run_viterbi(
+            models, graph[:size], other_exit, scores, columns,
+            shares, onsets, pause_penalty, start, choices[:span],
+        )  # fmt: skip
+        for arc in range(first, last):
+            acoustic[arc] = exits[lattice.frames[lattice.targets[arc]] - start - 1]
+        first = last
+    return acoustic

@@ -1,0 +1,1 @@
+"""From samples to speech stretches, syllable-like segments and features."""

@@ -1,0 +1,98 @@
+"""Analyse clips of speech, and join one speaker's clips for normalisation and adaptation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from aar.files.config import SegmentationSettings
+from aar.ragged import ranges, starts_of
+from aar.signal.features import FrontEnd
+from aar.signal.segmentation import find_segments
+from aar.signal.speech import measure_loudness
+
+VOICE_SECONDS = 300  # a speaker's clips are grouped up to about this length
+_MARGIN = 0.3  # seconds kept before the first segment and after the last
+_MEAN_PRIOR = 50  # frames' worth of trust in the training speakers' mean
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A short recording, less the silence at its ends."""
+
+    start: float  # seconds into the recording
+    frames: int
+    segments: np.ndarray  # (segments, 2) first frame and one past the last
+
+    @property
+    def speech(self) -> np.ndarray:
+        """The frames that lie in segments."""
+        return ranges(self.segments[:, 0], self.segments[:, 1] - self.segments[:, 0])
+
+
+@dataclass(frozen=True)
+class Voice:
+    """One speaker's clips, end to end."""
+
+    clips: Sequence[Clip]
+    features: np.ndarray  # (frames, size)
+
+    @property
+    def starts(self) -> np.ndarray:
+        return starts_of(np.array([clip.frames for clip in self.clips]))
+
+    @property
+    def spans(self) -> list[slice]:
+        return [slice(*pair) for pair in pairwise(self.starts.tolist())]
+
+    @property
+    def speech(self) -> np.ndarray:
+        pairs = zip(self.starts, self.clips, strict=False)
+        return np.concatenate([start + clip.speech for start, clip in pairs])
+
+    def normalised(self, prior: np.ndarray) -> "Voice":
+        speech = self.features[self.speech]
+        mean = shrunk_mean(speech.sum(axis=0, dtype=np.float64), len(speech), prior)
+        return Voice(self.clips, self.features - mean)
+
+
+def shrunk_mean(total: np.ndarray, frames: int, prior: np.ndarray) -> np.ndarray:
+    """The mean of a voice's speech frames, drawn toward `prior` while there are few."""
+    return ((total + _MEAN_PRIOR * prior) / (frames + _MEAN_PRIOR)).astype(np.float32)
+
+
+def analyse_clip(
+    samples: np.ndarray,
+    front_end: FrontEnd,
+    settings: SegmentationSettings,
+    start: float = 0.0,
+    framings: Sequence[tuple[float, float] | None] = (None,),
+) -> tuple[Clip, list[np.ndarray]] | None:
+    """The clip and its features under each framing, or None if it holds no speech."""
+    rate, step = front_end.settings.rate, front_end.step
+    loudness = measure_loudness(samples, rate)
+    segments = find_segments(loudness, settings)
+    if not len(segments):
+        return None
+    skipped = int(max(segments[0, 0] - _MARGIN, 0) / step) * step
+    kept = samples[round(skipped * rate) : round((segments[-1, 1] + _MARGIN) * rate)]
+    analyses = [front_end.analyse(kept, loudness.level, framing) for framing in framings]
+    frames = len(analyses[0])
+    in_frames = np.rint((segments - skipped) / step).astype(np.int64).clip(0, frames)
+    return Clip(start + skipped, frames, in_frames), analyses
+
+
+def group_by_voice(speakers: Sequence[str], seconds: Sequence[float]) -> list[list[int]]:
+    """Split each speaker's items into even groups of bounded length. "" is a speaker each time."""
+    own: dict[object, list[int]] = {}
+    for index, speaker in enumerate(speakers):
+        own.setdefault(speaker or index, []).append(index)
+    groups: list[list[int]] = []
+    for indices in own.values():
+        starts = np.cumsum([0, *(seconds[index] for index in indices)])
+        parts = (starts[:-1] / (starts[-1] + 1e-9) * np.ceil(starts[-1] / VOICE_SECONDS)).astype(
+            int
+        )
+        groups += [np.array(indices)[parts == part].tolist() for part in np.unique(parts)]
+    return groups

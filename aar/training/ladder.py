@@ -1,0 +1,114 @@
+"""The ladder of acoustic models: each rung's alignment teaches a finer one."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from aar.acoustic import estimation
+from aar.acoustic.stream import Projection, Stream
+from aar.acoustic.tying import FIRST_SPEECH_STATE, Tying
+from aar.progress import log
+from aar.signal.features import STREAMS
+from aar.training.annotation import annotate
+from aar.training.passes import Passes
+
+_FIRST_FRAMES = 200_000  # the first models learn from about this much
+_FIRST_MIXTURES = (1, 1, 2, 2, 4, 4, 8, 8)  # at each of their alignments
+_ROUGH_MIXTURES = 4  # for models that only serve to align
+_FRAMES_PER_GAUSSIAN = 10  # a state with fewer than this for each has fewer than `mixtures`
+
+
+@dataclass(frozen=True)
+class Rung:
+    tying: Tying
+    streams: dict[str, Stream]
+
+
+def climb(passes: Passes) -> Rung:
+    """From no model to mixtures for every stream, leaving the voices labelled and adapted."""
+    units, training = passes.config.units, passes.config.training
+    log.info("Pairing segments with syllables, and training the first models")
+    _first_models(passes)
+
+    log.info("Tying states by their context")
+    speech = sum(voice.speech_frames for voice in passes.voices)
+    states = round(units.state_growth * np.sqrt(speech))
+    tying = passes.grow_trees(_plain("mfcc"), states // 2, in_context=True)
+    stream = _grow(passes, tying, passes.new_stream(tying, _plain("mfcc")), _ROUGH_MIXTURES)
+    _realign(passes, tying, stream)
+
+    projections = {name: _plain(name) for name in STREAMS}
+    if training.projected_size:
+        log.info("Learning projections")
+        projections = {name: passes.project(tying, name) for name in STREAMS}
+    stream = _grow(passes, tying, passes.new_stream(tying, projections["mfcc"]), _ROUGH_MIXTURES)
+    passes.adapt(tying, stream)
+    _realign(passes, tying, passes.reestimate(tying, stream))
+
+    if units.tied:
+        tying = passes.grow_trees(projections["mfcc"], states, in_context=True)
+    else:
+        heard = np.flatnonzero(passes.topology.lexicon.examples).max() + 1
+        tying = Tying.untied(passes.topology.sizes[:heard])
+    streams = {}
+    for name in STREAMS:
+        log.info("Training %s mixtures for %d states", name, tying.size)
+        stream = passes.new_stream(tying, projections[name])
+        passes.adapt(tying, stream)
+        stream = _grow(passes, tying, stream, _ROUGH_MIXTURES)
+        passes.adapt(tying, stream)
+        streams[name] = _grow(passes, tying, stream, units.most_mixtures)
+        if name == "mfcc" and units.tied:
+            _realign(passes, tying, streams[name])
+    return Rung(tying, streams)
+
+
+def take_in(passes: Passes, newcomers: Passes, rung: Rung, loops: np.ndarray) -> Rung:
+    """Label and adapt the voices that were held back, and let the mixtures learn from them."""
+    for _ in range(2):
+        newcomers.realign(rung.tying, rung.streams["mfcc"], loops)
+        for stream in rung.streams.values():
+            newcomers.adapt(rung.tying, stream)
+    streams = {name: passes.reestimate(rung.tying, stream) for name, stream in rung.streams.items()}
+    return Rung(rung.tying, streams)
+
+
+def _first_models(passes: Passes) -> None:
+    """Models of each sound's parts, from the paired segments of a sample of the voices."""
+    frames = sum(voice.starts[-1] for voice in passes.voices)
+    sample = replace(passes, voices=passes.voices[:: max(1, round(frames / _FIRST_FRAMES))])
+    for voice in sample.voices:
+        voice.labels = annotate(voice, passes.topology)
+    tying = sample.grow_trees(_plain("mfcc"), 4 * passes.topology.edge, in_context=False)
+    stream = sample.new_stream(tying, _plain("mfcc"))
+    for most in _FIRST_MIXTURES:
+        _realign(sample, tying, stream)
+        stream = sample.reestimate(tying, _split(sample, stream, most))
+    passes.realign(tying, stream, sample.durations(tying)[1])
+
+
+def _plain(stream: str) -> Projection:
+    return Projection(stream, 0, np.zeros((0, 0), np.float32))
+
+
+def _realign(passes: Passes, tying: Tying, stream: Stream) -> None:
+    passes.realign(tying, stream, passes.durations(tying)[1])
+
+
+def _split(passes: Passes, stream: Stream, most: int) -> Stream:
+    """Split toward each state's due. Silence and the background vary most, and get more."""
+    units, frames = passes.config.units, stream.state_frames
+    due = np.maximum(units.mixture_growth * np.sqrt(frames), units.mixtures).clip(max=most)
+    due[:FIRST_SPEECH_STATE] = min(4 * most, 32)
+    due = np.minimum(due, frames / _FRAMES_PER_GAUSSIAN).round().astype(np.int64)
+    return replace(stream, mixtures=estimation.split(stream.mixtures, due))
+
+
+def _grow(passes: Passes, tying: Tying, stream: Stream, most: int) -> Stream:
+    """Split and re-estimate until no state is due many more Gaussians."""
+    most = min(most, max(passes.config.units.most_mixtures, passes.config.units.mixtures))
+    while True:
+        larger = _split(passes, stream, most)
+        if len(larger.mixtures.weights) < 1.03 * len(stream.mixtures.weights):
+            return passes.reestimate(tying, larger)
+        stream = passes.reestimate(tying, larger)

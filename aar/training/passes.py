@@ -1,0 +1,237 @@
+"""Passes over the training voices. Each maps voices to statistics that add up, then updates once."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+
+from aar.acoustic import estimation, transforms, tree_growing
+from aar.acoustic.estimation import Occupancy
+from aar.acoustic.mixtures import expand
+from aar.acoustic.stream import Projection, Stream, StreamScorer
+from aar.acoustic.topology import Topology
+from aar.acoustic.tying import BACKGROUND, FIRST_SPEECH_STATE, Tying
+from aar.files.config import Config
+from aar.progress import track
+from aar.ragged import sum_by
+from aar.search.alignment import align
+from aar.search.scorer import Evidence
+from aar.search.word_models import beside, build_word_models
+from aar.training.voices import ExtraAnalysis, Labels, TrainingVoice
+from aar.workers import parallel_map
+
+Result = TypeVar("Result")
+_BATCH_FRAMES = 20_000  # batches do not depend on the number of cores, so neither do the sums
+_BACKGROUND_STRIDE = 16  # the background learns from every 16th frame of speech
+
+
+@dataclass(frozen=True)
+class Passes:
+    voices: Sequence[TrainingVoice]
+    topology: Topology
+    config: Config
+    cores: int
+
+    def each(self, work: Callable[[TrainingVoice], Result], label: str) -> Iterator[Result]:
+        yield from track(parallel_map(work, self.voices, self.cores), label, len(self.voices))
+
+    def total(
+        self, add: Callable[..., None], shapes: Sequence[Any], label: str
+    ) -> list[np.ndarray]:
+        """Sum arrays of these shapes over the voices; `add(voice, *arrays)` adds one's part."""
+
+        def batch_total(batch: list[TrainingVoice]) -> list[np.ndarray]:
+            arrays = [np.zeros(shape) for shape in shapes]
+            for voice in batch:
+                add(voice, *arrays)
+            return arrays
+
+        batches, totals = self._batches(), batch_total([])
+        for arrays in track(parallel_map(batch_total, batches, self.cores), label, len(batches)):
+            for total, part in zip(totals, arrays, strict=True):
+                total += part
+        return totals
+
+    def features(
+        self, voice: TrainingVoice, projection: Projection, extra: ExtraAnalysis | None = None
+    ) -> np.ndarray:
+        """A voice's projected and adapted features."""
+        projected = projection.apply(voice.load(extra), (extra or voice).starts)
+        return transforms.apply_speaker(voice.transforms.get(projection.stream), projected)
+
+    def states(self, voice: TrainingVoice, tying: Tying) -> np.ndarray:
+        """The tied state of each run of frames in the voice's labels."""
+        return tying.states(
+            beside(self.topology.words[0][voice.labels.rows], voice.labels.neighbours)
+        )
+
+    def frame_states(self, voice: TrainingVoice, tying: Tying) -> np.ndarray:
+        return np.repeat(self.states(voice, tying), voice.labels.lengths)
+
+    def durations(self, tying: Tying) -> tuple[np.ndarray, np.ndarray]:
+        """Each state's frames, and its chance of staying for one more."""
+        visits, frames = np.zeros((2, tying.size))
+        for voice in self.voices:
+            states, lengths = self.states(voice, tying), voice.labels.lengths
+            visits += np.bincount(states, lengths > 0, tying.size)
+            frames += np.bincount(states, lengths, tying.size)
+        return frames, loop_probabilities(visits, frames)
+
+    def realign(self, tying: Tying, stream: Stream, loops: np.ndarray) -> None:
+        """Replace the voices' labels by their best alignment under these models."""
+        models = build_word_models(self.topology, tying, loops)
+        shares = np.ones((len(self.topology.sizes), 1), np.float32)
+
+        def relabel(voice: TrainingVoice) -> None:
+            features, parts = self.features(voice, stream.projection), []
+            for words, (first, last) in zip(voice.transcripts, pairwise(voice.starts), strict=True):
+                scorer, onsets = (
+                    StreamScorer(stream, features[first:last]),
+                    np.zeros(last - first, np.float32),
+                )
+                found = align(
+                    models,
+                    words,
+                    Evidence([scorer], shares, onsets, self.config.weights.pause_penalty),
+                )
+                assert found  # clips too short for their text were left out
+                parts.append((found.rows, found.neighbours, found.lengths))
+            voice.labels = Labels(*map(np.concatenate, zip(*parts, strict=True)))
+
+        list(self.each(relabel, "Aligning"))
+
+    def grow_trees(self, projection: Projection, most_states: int, in_context: bool) -> Tying:
+        """Tie states by the labelled frames; without context, only by their place in a sound."""
+        descriptions, values = self.topology.words[0], self.topology.edge + 1
+        keys = [
+            v.labels.rows.astype(np.int64) * values + v.labels.neighbours + 1 for v in self.voices
+        ]
+        distinct = np.unique(np.concatenate(keys))
+        key_of = {id(voice): own for voice, own in zip(self.voices, keys, strict=True)}
+
+        def gather(voice: TrainingVoice) -> tuple[np.ndarray, np.ndarray]:
+            own, kinds = np.unique(key_of[id(voice)], return_inverse=True)
+            terms = expand(self.features(voice, projection))
+            return distinct.searchsorted(own), sum_by(
+                np.repeat(kinds, voice.labels.lengths), terms, len(own)
+            )
+
+        moments = np.zeros((len(distinct), 1 + 2 * self.size(projection)))
+        for places, part in self.each(gather, "Tying"):
+            moments[places] += part
+        rows, vowels = (
+            beside(descriptions[distinct // values], distinct % values - 1),
+            self.topology.lexicon.vowels,
+        )
+        questions = (
+            tree_growing.context_questions(rows, moments, vowels)
+            if in_context
+            else tree_growing.part_questions()
+        )
+        fewest = self.config.units.state_frames if in_context else 10
+        return tree_growing.grow_trees(rows, moments, questions, len(vowels), most_states, fewest)
+
+    def size(self, projection: Projection) -> int:
+        """The dimensions that a projection gives."""
+        frame = self.voices[0].mean[None]
+        return projection.apply(frame, np.array([0, 1])).shape[1]
+
+    def new_stream(self, tying: Tying, projection: Projection) -> Stream:
+        """One Gaussian for each state."""
+        flat = estimation.flat_mixtures(tying.size, self.size(projection))
+        return self.reestimate(tying, Stream(projection, flat, np.zeros(tying.size)))
+
+    def reestimate(self, tying: Tying, stream: Stream) -> Stream:
+        """One step of expectation-maximisation for the mixtures, with the labels fixed."""
+        mixtures = stream.mixtures
+
+        def add(voice: TrainingVoice, moments: np.ndarray) -> None:
+            terms, states = (
+                expand(self.features(voice, stream.projection)),
+                self.frame_states(voice, tying),
+            )
+            estimation.accumulate(
+                moments, mixtures, terms, labelled_frames(states, np.arange(len(states)))
+            )
+
+        (moments,) = self.total(add, [mixtures.linear.shape], "Estimating")
+        return self.updated(stream, moments)
+
+    def updated(self, stream: Stream, moments: np.ndarray) -> Stream:
+        mixtures = estimation.update(stream.mixtures, moments, self.config.units.variance_prior)
+        frames = np.add.reduceat(moments[:, 0], mixtures.starts[:-1])
+        return replace(stream, mixtures=mixtures, state_frames=frames)
+
+    def project(self, tying: Tying, stream: str) -> Projection:
+        """LDA over the tied states, then the rotation that best suits diagonal Gaussians."""
+        settings = self.config.training
+        stacked = Projection(stream, settings.context_frames, np.zeros((0, 0), np.float32))
+        inputs = self.size(stacked)
+
+        def speech(voice: TrainingVoice, projection: Projection) -> tuple[np.ndarray, np.ndarray]:
+            states = self.frame_states(voice, tying)
+            frames = np.flatnonzero(
+                (states >= FIRST_SPEECH_STATE) | (np.arange(len(states)) % 8 == 0)
+            )
+            return states[frames], projection.apply(voice.load(), voice.starts)[frames]
+
+        def add_scatter(
+            voice: TrainingVoice, counts: np.ndarray, sums: np.ndarray, scatter: np.ndarray
+        ) -> None:
+            states, features = speech(voice, stacked)
+            counts += np.bincount(states, minlength=tying.size)
+            sums += sum_by(states, features, tying.size)
+            scatter += features.T.astype(np.float64) @ features
+
+        shapes = [tying.size, (tying.size, inputs), (inputs, inputs)]
+        counts, sums, scatter = self.total(add_scatter, shapes, "Projecting")
+        matrix = transforms.discriminant_projection(counts, sums, scatter, settings.projected_size)
+        reduced, size = replace(stacked, matrix=matrix.astype(np.float32)), matrix.shape[1]
+
+        def add_products(voice: TrainingVoice, products: np.ndarray) -> None:
+            transforms.add_products(products, *speech(voice, reduced))
+
+        (products,) = self.total(add_products, [(tying.size, size, size)], "Decorrelating")
+        rotation = transforms.decorrelating_rotation(counts, sums @ matrix, products)
+        return replace(stacked, matrix=(matrix @ rotation.T).astype(np.float32))
+
+    def adapt(self, tying: Tying, stream: Stream) -> None:
+        """Fit each voice's transform for this stream, if training is speaker-adaptive."""
+        name, settings = stream.projection.stream, self.config.training
+
+        def fit(voice: TrainingVoice) -> None:
+            features, states = (
+                stream.projection.apply(voice.load(), voice.starts),
+                self.frame_states(voice, tying),
+            )
+            voice.transforms[name] = stream.fit_speaker(
+                features, states, settings.adapt_prior, voice.transforms.get(name)
+            )
+
+        if settings.adapt:
+            list(self.each(fit, "Adapting"))
+
+    def _batches(self) -> list[list[TrainingVoice]]:
+        batches: list[list[TrainingVoice]] = []
+        frames = _BATCH_FRAMES
+        for voice in self.voices:
+            if frames >= _BATCH_FRAMES:
+                batches.append([])
+                frames = 0
+            batches[-1].append(voice)
+            frames += voice.starts[-1]
+        return batches
+
+
+def labelled_frames(states: np.ndarray, frames: np.ndarray) -> Occupancy:
+    """These frames in their own states, and a sample of all the speech in the background."""
+    sample = np.flatnonzero(states >= FIRST_SPEECH_STATE)[::_BACKGROUND_STRIDE]
+    owners = np.append(states[frames], np.full(len(sample), BACKGROUND, states.dtype))
+    return Occupancy(np.append(frames, sample), owners, np.ones(len(owners)))
+
+
+def loop_probabilities(visits: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """Each visit leaves a state once. Two imagined visits of 2.5 frames steady the rare ones."""
+    return (1 - (visits + 2) / (frames + 5)).astype(np.float32)

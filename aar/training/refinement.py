@@ -1,0 +1,136 @@
+"""Baum-Welch on each annotated syllable example, and what the examples say of the streams."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from aar.acoustic import boundaries, estimation
+from aar.acoustic.forward_backward import Examples, forward_backward
+from aar.acoustic.mixtures import expand
+from aar.acoustic.stream import Stream
+from aar.acoustic.stream_weights import StreamEvidence
+from aar.acoustic.topology import PLACE, SYLLABLE
+from aar.acoustic.tying import BACKGROUND, FIRST_SPEECH_STATE, Tying
+from aar.language.lexicon import FIRST_SOUND
+from aar.model.model import Acoustics
+from aar.ragged import ranges, starts_of
+from aar.signal.features import STREAMS
+from aar.training.ladder import Rung
+from aar.training.passes import Passes, labelled_frames, loop_probabilities
+from aar.training.voices import ExtraAnalysis, TrainingVoice
+
+
+class _Refined(NamedTuple):
+    stream: Stream
+    loops: np.ndarray
+    examples: np.ndarray  # (syllables,)
+    entropies: np.ndarray  # (syllables,)
+    advantage: float  # of the labelled states over the background, summed over sampled frames
+
+
+def refine(passes: Passes, rung: Rung) -> Acoustics:
+    """The finished acoustic models. Transitions come from the MFCC stream and serve all three."""
+    tying, streams = rung.tying, rung.streams
+    loops = passes.durations(tying)[1]
+    for _ in range(passes.config.training.baum_welch_passes):
+        refined = {name: _baum_welch(passes, tying, streams[name], loops) for name in STREAMS}
+        streams, loops = {name: refined[name].stream for name in STREAMS}, refined["mfcc"].loops
+    scales = {name: refined["mfcc"].advantage / refined[name].advantage for name in STREAMS}
+    entropies = np.column_stack([refined[name].entropies for name in STREAMS])
+    return Acoustics(
+        tying,
+        loops,
+        {
+            name: replace(streams[name], scale=float(np.clip(scales[name], 0.2, 5)))
+            for name in STREAMS
+        },
+        StreamEvidence(refined["mfcc"].examples, entropies),
+        boundaries.log_ratios(
+            np.sum([_count_starts(passes, v, tying) for v in passes.voices], axis=0)
+        ),
+    )
+
+
+def syllable_examples(
+    passes: Passes, voice: TrainingVoice, tying: Tying
+) -> tuple[Examples, np.ndarray]:
+    """The voice's spoken syllables as examples, and which syllable each one is."""
+    rows = passes.topology.words[0][voice.labels.rows]
+    firsts = np.flatnonzero((rows[:, PLACE] == 0) & (rows[:, SYLLABLE] >= FIRST_SOUND))
+    syllables, edges = rows[firsts, SYLLABLE], starts_of(voice.labels.lengths)
+    sizes = passes.topology.sizes[syllables]
+    chains = passes.states(voice, tying)[ranges(firsts, sizes)]
+    return Examples(edges[firsts], edges[firsts + sizes] - edges[firsts], sizes, chains), syllables
+
+
+def _baum_welch(passes: Passes, tying: Tying, stream: Stream, loops: np.ndarray) -> _Refined:
+    mixtures, lexicon = stream.mixtures, passes.topology.lexicon
+    rare = lexicon.examples < passes.config.training.rare_examples
+
+    def add(
+        voice: TrainingVoice,
+        moments: np.ndarray,
+        stays: np.ndarray,
+        tally: np.ndarray,
+        advantage: np.ndarray,
+    ) -> None:
+        terms, states = (
+            expand(passes.features(voice, stream.projection)),
+            passes.frame_states(voice, tying),
+        )
+        examples, syllables = syllable_examples(passes, voice, tying)
+        found = forward_backward(mixtures, loops, terms, examples)
+        others = labelled_frames(states, np.flatnonzero(states < FIRST_SPEECH_STATE))
+        for occupancy in (found.occupancy, others):
+            estimation.accumulate(moments, mixtures, terms, occupancy)
+        stays[0] += np.bincount(examples.chains, minlength=tying.size)
+        stays[1] += np.bincount(found.occupancy.states, found.occupancy.weights, tying.size)
+        tally += [np.bincount(syllables, values, len(rare)) for values in (None, found.entropies)]
+        sample = others.frames[others.states == BACKGROUND]
+        own, background = (
+            mixtures.score_pairs(terms, sample, s)
+            for s in (states[sample], 0 * states[sample] + BACKGROUND)
+        )
+        advantage += (own - background).sum()
+        for extra in voice.extras:  # these teach the Gaussians only
+            terms = expand(passes.features(voice, stream.projection, extra))
+            again = _in_extra(examples.select(rare[syllables]), voice, extra)
+            estimation.accumulate(
+                moments, mixtures, terms, forward_backward(mixtures, loops, terms, again).occupancy
+            )
+
+    shapes = [mixtures.linear.shape, (2, tying.size), (2, len(rare)), 1]
+    moments, stays, tally, advantage = passes.total(add, shapes, "Baum-Welch")
+    new_loops = np.where(
+        np.arange(tying.size) < FIRST_SPEECH_STATE, loops, loop_probabilities(*stays)
+    )
+    return _Refined(
+        passes.updated(stream, moments), new_loops, tally[0], tally[1], max(advantage[0], 1e-9)
+    )
+
+
+def _in_extra(examples: Examples, voice: TrainingVoice, extra: ExtraAnalysis) -> Examples:
+    """The same stretches of speech, in the frames of another analysis."""
+    clips = voice.starts.searchsorted(examples.first_frames, "right") - 1
+    own, offsets = extra.clips.searchsorted(clips), examples.first_frames - voice.starts[clips]
+    first, last = (
+        np.minimum(
+            extra.starts[own] + np.rint(frames * extra.speed).astype(np.int64),
+            extra.starts[own + 1],
+        )
+        for frames in (offsets, offsets + examples.lengths)
+    )
+    return examples._replace(first_frames=first, lengths=last - first).select(
+        last - first >= examples.sizes
+    )
+
+
+def _count_starts(passes: Passes, voice: TrainingVoice, tying: Tying) -> np.ndarray:
+    segments = np.concatenate(
+        [start + c.segments for start, c in zip(voice.starts, voice.clips, strict=False)]
+    )
+    starts = syllable_examples(passes, voice, tying)[0].first_frames
+    return boundaries.count_starts(
+        segments, starts, passes.frame_states(voice, tying) >= BACKGROUND
+    )

@@ -1,0 +1,126 @@
+"""Choose which recordings to train on, and which to hold back for tuning."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate, groupby
+
+from aar.errors import AarError
+from aar.files.audio import read_header
+from aar.files.config import TrainingSettings
+from aar.files.corpus import Utterance
+from aar.progress import log, track
+from aar.text.normalise import normalise
+from aar.text.syllables import Syllabifier
+
+LONGEST_SECONDS = 180  # aligning takes memory in proportion to audio × text
+_FEWEST_TO_TUNE = 20  # recordings
+
+
+@dataclass(frozen=True)
+class Recording:
+    utterance: Utterance
+    words: list[str]
+    seconds: float
+    rate: int
+
+    @property
+    def speaker(self) -> str:
+        return self.utterance.speaker
+
+
+@dataclass(frozen=True)
+class Split:
+    main: list[Recording]
+    tuning: list[Recording]
+    spare: list[Recording]  # held-back speech beyond what tuning needs
+    description: str
+
+
+def usable_recordings(utterances: Sequence[Utterance], syllabifier: Syllabifier) -> list[Recording]:
+    """The recordings that pass the quick checks, in a fixed order. The others are named."""
+    spellable = cache(lambda word: syllabifier(word) is not None)
+    recordings = []
+    for utterance in track(utterances, "Checking", len(utterances)):
+        words, path = normalise(utterance.text), utterance.audio
+        try:
+            if not words:
+                raise AarError(f"{path}: its transcript is empty; write what is said")
+            if not any(map(spellable, words)):
+                script = syllabifier.rules.script
+                raise AarError(
+                    f"{path}: its transcript is not in {script} script; retype it in Unicode"
+                )
+            seconds, rate = read_header(path)
+            if seconds > LONGEST_SECONDS:
+                raise AarError(
+                    f"{path}: over {LONGEST_SECONDS} s long; cut it and its text into sentences"
+                )
+            recordings.append(Recording(utterance, words, seconds, rate))
+        except AarError as error:
+            log.warning("%s (left out)", error)
+    return sorted(recordings, key=lambda item: (item.speaker, item.utterance.name, item.words))
+
+
+def hold_back(recordings: list[Recording], settings: TrainingSettings) -> Split:
+    """Hold back whole speakers or, where there are too few, whole sentences."""
+    if not settings.held_back or len(recordings) < _FEWEST_TO_TUNE:
+        return Split(recordings, [], [], "nothing")
+    wanted = settings.held_back * sum(item.seconds for item in recordings)
+    speakers = _choose(recordings, [item.speaker for item in recordings], wanted)
+    if speakers:
+        held = [item.speaker in speakers for item in recordings]
+        description = f"{len(speakers)} speaker{'s' * (len(speakers) > 1)}"
+    else:
+        texts = [" ".join(item.words) for item in recordings]
+        sentences = _choose(recordings, texts, wanted)
+        held, description = [text in sentences for text in texts], f"{len(sentences)} sentences"
+    main = [item for item, out in zip(recordings, held, strict=True) if not out]
+    candidates = [item for item, out in zip(recordings, held, strict=True) if out]
+    chosen = _for_tuning(candidates, main, 60 * settings.tuning_minutes)
+    tuning = [item for item in candidates if id(item) in chosen]
+    return Split(main, tuning, [item for item in candidates if id(item) not in chosen], description)
+
+
+def _shuffled(key: str) -> int:
+    return zlib.crc32(key.encode(errors="replace"))
+
+
+def _choose(recordings: list[Recording], keys: list[str], wanted: float) -> set[str]:
+    """Keys whose recordings add up to about `wanted` seconds, and leave most of the speech."""
+    seconds: dict[str, float] = {}
+    for key, item in zip(keys, recordings, strict=True):
+        seconds[key] = seconds.get(key, 0) + item.seconds
+    named = sorted(filter(None, seconds), key=_shuffled)
+    chosen, total = set(), 0.0
+    for key in named:
+        if total < wanted and total + seconds[key] <= 1.5 * wanted:
+            chosen.add(key)
+            total += seconds[key]
+    if total < wanted / 3:  # only large ones are left
+        rest = [key for key in named if key not in chosen]
+        smallest = min(rest, key=seconds.__getitem__, default="")
+        if not smallest or total + seconds[smallest] > 0.51 * sum(seconds.values()):
+            return set()
+        chosen.add(smallest)
+    return chosen
+
+
+def _for_tuning(held: list[Recording], main: list[Recording], seconds: float) -> set[int]:
+    """Take turns among the speakers. Prefer sentences that no training speaker says.
+
+    The models fit a repeated sentence too well, and hiding it hides its words from the others.
+    """
+    heard = {tuple(item.words) for item in main}
+    fresh = [item for item in held if tuple(item.words) not in heard]
+    ranked = []
+    for _, own in groupby(fresh if 3 * len(fresh) >= len(held) else held, lambda i: i.speaker):
+        shuffled = sorted(own, key=lambda item: _shuffled(item.utterance.name))
+        ranked += zip(accumulate(item.seconds for item in shuffled), shuffled, strict=True)
+    chosen, total = set(), 0.0
+    for _, item in sorted(ranked, key=lambda entry: entry[0]):
+        if total < seconds:
+            chosen.add(id(item))
+            total += item.seconds
+    return chosen

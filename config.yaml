@@ -1,0 +1,67 @@
+# Default settings. `--config FILE` overrides any of them: give only the keys that you change.
+# A model keeps the settings that made it. After training, only `search` and `weights` can change.
+
+features:
+  rate: 16000             # Hz; all audio is resampled to this
+  window_ms: 25
+  step_ms: 10
+  mel_bands: 30
+  cepstra: 12             # in each stream, beside energy
+  modgdf_alpha: 0.4       # compresses the modified group delay
+  modgdf_gamma: 0.9       # power of the smoothed spectrum that divides it
+  modgdf_smoothing: 8     # cepstral coefficients kept in that spectrum
+  modgdf_warp: none       # none, or mel filters `before` or `after` the compression
+
+segmentation:
+  levels: 2
+  coarse_hz: 18           # fastest energy modulation that the first level follows
+  fine_hz: 40             # the same for the second level
+  longest_ms: 180         # the second level re-cuts segments longer than this
+  shortest_ms: 80
+  pause_ms: 250           # a quiet stretch this long is a pause, and in no segment
+
+units:
+  tied: true              # share states through a decision tree; false: each syllable has its own
+  states: 5               # for a syllable of one or two sounds
+  states_per_sound: 2     # added for each further sound
+  mixtures: 3             # Gaussians in a state, before growth
+  most_mixtures: 48       # what a state with plenty of frames may grow to
+  mixture_growth: 0.35    # a state of n frames gets this many times sqrt(n) Gaussians
+  variance_prior: 20      # frames' worth of trust in the pooled variance
+  state_growth: 1.6       # n frames of speech get this many times sqrt(n) tied states
+  state_frames: 80        # fewest frames in a tied state
+
+training:
+  projected_size: 40      # dimensions after LDA; 0 uses the features as they are
+  context_frames: 3       # LDA also sees the frames this far before and after
+  adapt: true             # fit a feature transform to each speaker
+  adapt_prior: 300        # frames' worth of trust in no transform
+  rare_examples: 10       # a syllable with fewer real examples is rare
+  extra_analyses: [[18, 8], [32, 12]]  # [window_ms, step_ms] for rare syllables
+  baum_welch_passes: 1
+  held_back: 0.1          # share of the speech kept for tuning; 0 skips tuning
+  tuning_minutes: 12      # most speech that tuning recognizes
+
+language_model:
+  order: 3                # the search links words by bigrams; the lattice gets the full order
+  most_words: 200000      # the most frequent words of --text; transcripts' words are all kept
+
+search:
+  streams: entropy        # mfcc, modgdf, joint, equal, entropy or switch
+  boundaries: evidence    # group-delay boundaries as evidence, fixed or unused
+  beam: 170               # log-likelihood below the best at which a path is dropped
+  most_active: 3000       # paths kept in a frame
+  word_beam: 110          # the beam for ending a word
+  lattice_beam: 90        # the beam for staying in the lattice
+
+weights:                  # where tuning starts
+  language: 14            # multiplies language-model log probabilities
+  word_penalty: 0         # cost of each word
+  pause_penalty: 5        # cost of each pause between words
+  boundary: 1             # multiplies the boundary evidence
+  mfcc: 0.7               # MFCC's share of the two streams, before entropy shifts it
+  entropy: 0.25           # how far entropy shifts each syllable's share; 1 is in full
+  entropy_examples: 10    # a syllable with this many examples gets half of that shift
+
+presets:
+  standard: {}
