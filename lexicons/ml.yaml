@@ -13,6 +13,5 @@ rewrites:
   - ux -> / _ vowel
   - ux -> / consonant _ consonant
   # റ്റ and ന്റ hold an alveolar stop.
-  - rr -> tt tt / rr _
-  - rr -> / _ tt
-  - rr -> tt / n _
+  - rr -> tt / rr|n _
+  - rr -> tt / _ tt

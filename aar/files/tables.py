@@ -55,7 +55,7 @@ def _records(
     swallowed = [
         number - cell.count("\n") + 1
         for number, cells in records or []
-        for cell in cells
+        for cell in map(str.strip, cells)
         if "\n" in cell and cell.count(separator) >= cell.count("\n") * (len(cells) - 1)
     ]
     if separator == "\t" and (records is None or swallowed):  # most TSV writers do not quote

@@ -85,7 +85,7 @@ def search(
             tokens, table, cache, entries, frame, active, count, shift,
         )  # fmt: skip
     last = tokens[frame % 2, :active]
-    endings = _finish(network, models, ngrams, last, entries, terms.language)
+    endings = _finish(network, models, ngrams, last, entries, terms)
     endings["frame"] = frame
     endings["score"] += shift
     best = int(endings["score"].argmax())
@@ -100,7 +100,7 @@ def _finish(
     ngrams: Ngrams,
     tokens: np.ndarray,
     entries: np.ndarray,
-    language: float,
+    terms: _Terms,
 ) -> np.ndarray:
     """Entries that end the sentence. If the speech is cut off inside a word, that word is lost."""
     kinds = network.nodes[tokens["node"], KIND]
@@ -111,7 +111,9 @@ def _finish(
     endings = np.zeros(len(tokens), WORD_END)
     endings["word"], endings["back"] = END, tokens["back"]
     endings["score"] = tokens["score"] + models.leave[network.nodes[tokens["node"], STATE]]
-    endings["score"] += language * (closing - tokens["ahead"] * complete.any())
+    endings["score"] += terms.language * (closing - tokens["ahead"] * complete.any())
+    trailing = (network.nodes[tokens["node"], KIND] == net.QUIET) & (tokens["back"] > 0)
+    endings["score"] += terms.pause_penalty * trailing  # that pause was not between words
     return endings
 
 

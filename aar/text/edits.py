@@ -12,7 +12,8 @@ from aar.kernel import kernel
 # A reference is words, and choices between runs of words; a run may be empty.
 Reference = Sequence[str | list[list[str]]]
 
-_SUBSTITUTION, _OTHER = 4, 3  # sclite's costs
+_SUBSTITUTION, _OTHER, _SKIP = 4000, 3000, 1  # sclite's costs, in thousandths
+_NOTHING = -2  # an empty choice
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,10 @@ def align_words(reference: Reference, hypothesis: Sequence[str]) -> tuple[Edits,
     """The cheapest edits, and the reference with the choices that they take."""
     number = {word: index for index, word in enumerate(hypothesis)}
     heard = np.array([number[word] for word in hypothesis], np.int64)
+
+    def encode(run: list[str], runs: list[list[str]]) -> np.ndarray:
+        return np.array([number.get(w, -1) for w in run] or [_NOTHING] * (len(runs) > 1), np.int64)
+
     # For each prefix of the hypothesis: cost, the four counts, and the column where a run began.
     row = np.zeros((len(heard) + 1, 6), np.int64)
     row[:, 4] = np.arange(len(row))
@@ -52,7 +57,7 @@ def align_words(reference: Reference, hypothesis: Sequence[str]) -> tuple[Edits,
         row[:, 5] = np.arange(len(row))
         rows = np.stack(
             [
-                _extend(row, np.array([number.get(w, -1) for w in run], np.int64), heard)
+                _extend(row, encode(run, runs), heard)
                 for run in runs
             ]
         )
@@ -92,9 +97,11 @@ def _extend(start: np.ndarray, words: np.ndarray, heard: np.ndarray) -> np.ndarr
         above, row = row, above
         for j in range(len(row)):
             source, cost, kind = above[j], above[j, 0] + _OTHER, 3
+            if word == _NOTHING:
+                cost, kind = above[j, 0] + _SKIP, 0
             if j and row[j - 1, 0] + _OTHER <= cost:
                 source, cost, kind = row[j - 1], row[j - 1, 0] + _OTHER, 4
-            if j:
+            if j and word != _NOTHING:
                 wrong = word != heard[j - 1]
                 if above[j - 1, 0] + _SUBSTITUTION * wrong <= cost:
                     source, cost, kind = (
@@ -104,7 +111,7 @@ def _extend(start: np.ndarray, words: np.ndarray, heard: np.ndarray) -> np.ndarr
                     )
             for field in range(6):
                 row[j, field] = source[field]
-            row[j, 1] += kind != 4
+            row[j, 1] += kind != 4 and word != _NOTHING
             row[j, kind] += 1
             row[j, 0] = cost
     return row

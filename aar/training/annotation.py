@@ -77,12 +77,15 @@ def _best_moves(segments: np.ndarray, expected: np.ndarray, opens_word: np.ndarr
     for i in range(1, len(segments) + 1):
         paused = i < len(segments) and segments[i, 0] > segments[i - 1, 1]
         for j in range(len(expected)):
+            bridged = 0.0
             for taken in range(1, min(i, _MOST_JOINED) + 1):
                 heard = segments[i - 1, 1] - segments[i - taken, 0] + 1
                 for said in range(taken > 1, min(j, _MOST_JOINED if taken == 1 else 1) + 1):
+                    if taken > 1 and segments[i - taken + 1, 0] > segments[i - taken, 1]:
+                        bridged = _PAUSE_IN_WORD
                     if said:
                         cost = np.log(heard / (expected[j] - expected[j - said] + 1)) ** 2
-                        cost += _MISSED_BOUNDARY * (taken + said - 2)
+                        cost += _MISSED_BOUNDARY * (taken + said - 2) + bridged
                     else:
                         cost = _NOISE if opens_word[j] else np.inf
                     cost += costs[i - taken, j - said] + _PAUSE_IN_WORD * (

@@ -18,7 +18,7 @@ LONGEST_SECONDS = 180  # aligning takes memory in proportion to audio × text
 _FEWEST_TO_TUNE = 20  # recordings
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Recording:
     utterance: Utterance
     words: list[str]
@@ -79,8 +79,8 @@ def hold_back(recordings: list[Recording], settings: TrainingSettings) -> Split:
     main = [item for item, out in zip(recordings, held, strict=True) if not out]
     candidates = [item for item, out in zip(recordings, held, strict=True) if out]
     chosen = _for_tuning(candidates, main, 60 * settings.tuning_minutes)
-    tuning = [item for item in candidates if id(item) in chosen]
-    return Split(main, tuning, [item for item in candidates if id(item) not in chosen], description)
+    tuning = [item for item in candidates if item in chosen]
+    return Split(main, tuning, [item for item in candidates if item not in chosen], description)
 
 
 def _shuffled(key: str) -> int:
@@ -107,7 +107,7 @@ def _choose(recordings: list[Recording], keys: list[str], wanted: float) -> set[
     return chosen
 
 
-def _for_tuning(held: list[Recording], main: list[Recording], seconds: float) -> set[int]:
+def _for_tuning(held: list[Recording], main: list[Recording], seconds: float) -> set[Recording]:
     """Take turns among the speakers. Prefer sentences that no training speaker says.
 
     The models fit a repeated sentence too well, and hiding it hides its words from the others.
@@ -121,6 +121,6 @@ def _for_tuning(held: list[Recording], main: list[Recording], seconds: float) ->
     chosen, total = set(), 0.0
     for _, item in sorted(ranked, key=lambda entry: entry[0]):
         if total < seconds:
-            chosen.add(id(item))
+            chosen.add(item)
             total += item.seconds
     return chosen

@@ -1,0 +1,86 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from aar.language.kneser_ney import NgramEstimator, join_sentences
+from aar.language.lexicon import END, START
+from aar.language.ngrams import advance, score_words
+from aar.training.texts import without
+
+SIZE = 40
+
+
+def sentences(seed, count=400, first=3):
+    random = np.random.default_rng(seed)
+    draw = lambda: first + (random.zipf(1.5, random.integers(1, 7)) - 1) % (SIZE - first)  # noqa: E731
+    return [draw().astype(np.int32) for _ in range(count)]
+
+
+def textbook(text, order):
+    """Chen and Goodman's interpolated modified Kneser-Ney, with dictionaries."""
+    padded = [(START, *words.tolist(), END) for words in text]
+    seen = Counter(
+        s[i : i + n] for s in padded for n in range(1, order + 1) for i in range(len(s) - n + 1)
+    )
+    before = Counter(gram[1:] for gram in seen)
+    counts = {
+        g: c if len(g) == order or g[0] == START else before[g]
+        for g, c in seen.items()
+        if g != (START,)
+    }
+    vocabulary = {gram[0] for gram in counts if len(gram) == 1}
+
+    def discount(gram):
+        n = Counter(count for other, count in counts.items() if len(other) == len(gram))
+        if not all(n[k] for k in (1, 2, 3, 4)):
+            return min(counts[gram], 3) / 2
+        values = [k - (k + 1) * n[1] / (n[1] + 2 * n[2]) * n[k + 1] / n[k] for k in (1, 2, 3)]
+        return values[min(counts[gram], 3) - 1] if min(values) > 0 else min(counts[gram], 3) / 2
+
+    discounts = {gram: discount(gram) for gram in counts}
+
+    def probability(history, word):
+        lower = probability(history[1:], word) if history else 1 / len(vocabulary)
+        family = [gram for gram in counts if gram[:-1] == history]
+        if not family:
+            return lower
+        own = counts.get((*history, word), 0) - discounts.get((*history, word), 0)
+        return (own + sum(discounts[g] for g in family) * lower) / sum(counts[g] for g in family)
+
+    return probability
+
+
+@pytest.mark.parametrize("order", [2, 3, 4])
+def test_probabilities_equal_the_textbook_formula(order):
+    text = sentences(0)
+    ngrams = NgramEstimator([join_sentences(text)], SIZE, order).mix([1.0])
+    expected = textbook(text, order)
+    for words in sentences(1, 15):
+        run = join_sentences([words])
+        wanted = [
+            expected(tuple(run[max(0, i - order + 1) : i]), run[i]) for i in range(1, len(run))
+        ]
+        assert np.exp(score_words(ngrams, run)[1:]) == pytest.approx(wanted, rel=1e-4)
+
+
+def test_a_mix_sums_to_one_after_every_history():
+    texts = [join_sentences(sentences(0, 30)), join_sentences(sentences(1, 60, first=10))]
+    ngrams = NgramEstimator(texts, SIZE, 3).mix([0.3, 0.7])
+    for history in range(len(ngrams.word)):
+        assert sum(np.exp(advance(ngrams, history, w)[0]) for w in range(SIZE)) == pytest.approx(
+            1, abs=1e-4
+        )
+
+
+def test_the_text_that_is_like_the_held_back_one_gets_the_larger_share():
+    texts = [join_sentences(sentences(0)), join_sentences(sentences(1, first=20))]
+    assert (
+        NgramEstimator(texts, SIZE, 3).best_shares(join_sentences(sentences(2, 50, first=20)))[1]
+        > 0.9
+    )
+
+
+def test_held_back_sentences_leave_the_text_even_from_inside_longer_lines():
+    lines = [line.split() for line in ("a b c d", "x a b c d y", "a b c", "yes", "yes please")]
+    assert without(lines, [list("abcd"), ["yes"]]) == [list("abc"), ["yes", "please"]]

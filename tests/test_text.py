@@ -1,0 +1,119 @@
+from functools import cache
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from aar import AarError
+from aar.text.normalise import main_script, normalise
+from aar.text.rules import choose_rules
+from aar.text.syllables import Syllabifier
+
+
+def cutter(text, language=None, pronunciations=None):
+    return Syllabifier(choose_rules(main_script([normalise(text)]), language), pronunciations)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("கால், கோல்!", ["கால்", "கோல்"]),
+        ("க\u0bc7\u0bbeல்", ["கோல்"]),
+        ("Tie\u0302\u0301ng VIỆT ọ̀rọ̀", ["tiếng", "việt", "ọ̀rọ̀"]),
+        ("a\u00a0b\u3000c\td\r\ne\u200bf", list("abcdef")),
+        ("\ufeffഅവന്\u200d", ["അവൻ"]),
+        (
+            "It’s 'the funds' idea, the funds' too",
+            ["it's", "the", "funds", "idea", "the", "funds'", "too"],
+        ),
+        ("3.5, U.S. end.Next", ["3.5", "u.s", "end", "next"]),
+        ("ሰላም፡ዓለም። नमस्ते।", ["ሰላም", "ዓለም", "नमस्ते"]),
+        ("İki ﬁn", ["iki", "fin"]),
+    ],
+)
+def test_normalise(text, words):
+    assert normalise(text) == words
+
+
+@given(st.text("ab'.,1 கா்\u200dΣé-"))
+def test_normalised_words_stay_as_they_are(text):
+    for word in normalise(text):
+        assert normalise(word) == [word]
+
+
+@pytest.mark.parametrize(
+    ("word", "parts", "sounds"),
+    [
+        ("வீட்டில்", "வீட் டில்", "v ii tx.tx i l"),
+        ("அங்கு", "அங் கு", "a ng.g ux"),
+        ("பகல்", "ப கல்", "p a.g a l"),
+        ("சென்றான்", "சென் றான்", "s e n.dx rr aa n"),
+        ("അത്", "അ ത്", "a.t ux"),
+        ("മാറ്റം", "മാറ് റം", "m aa tt.tt a m"),
+        ("നിങ്ങൾ", "നിങ് ങൾ", "n i ng.ng a lx"),
+        ("कमल", "क मल", "k a.m a l"),
+        ("कमला", "कम ला", "k a m.l aa"),
+        ("समझना", "स मझ ना", "s a.m a jh.n aa"),
+        ("मित्र", "मि त्र", "m i.t r a"),
+        ("न", "न", "n a"),
+        ("ಬೆಂಗಳೂರು", "ಬೆಂ ಗ ಳೂ ರು", "b e ng.g a.lx uu.r u"),
+        ("తెలుగు", "తె లు గు", "t e.l u.g u"),
+        ("ሰላም", "ሰ ላም", "s ae.l a m"),
+        ("apostrophe", "a pos tro phe", "a.p o s.t r o.p h e"),
+        ("война", "вой на", "в о й.н а"),
+        ("λόγος", "λό γος", "λ ό.γ ο σ"),
+        ("b", "b", "b"),
+    ],
+)
+def test_syllables(word, parts, sounds):
+    syllables = cutter(word)(word)
+    assert " ".join(s.text for s in syllables) == parts
+    assert ".".join(" ".join(s.sounds) for s in syllables) == sounds
+
+
+@pytest.mark.parametrize("first", [0x61, 0x430, 0x900, 0x980, 0xA00, 0xB80, 0xC00, 0xD00, 0x1200])
+@given(offsets=st.lists(st.integers(0, 0x7F), min_size=1, max_size=12))
+def test_syllables_spell_the_word(first, offsets):
+    cut = _cutter_for(first)
+    for word in normalise("".join(chr(first + offset) for offset in offsets)):
+        if syllables := cut(word):
+            assert "".join(s.text for s in syllables) == word
+            assert all(s.text and s.sounds for s in syllables)
+
+
+@cache
+def _cutter_for(first):
+    return cutter(chr(first + 0x15))
+
+
+@pytest.mark.parametrize("word", ["25", "25ஆம்", "hello", "क", "க" * 65])
+def test_numerals_and_foreign_words_have_no_syllables(word):
+    assert cutter("தமிழ்")(word) is None
+
+
+def test_listed_pronunciations_override_the_rules():
+    listed = {
+        "one": ["w", "ah1", "n"],
+        "fire": ["f", "ai", ".", "er"],
+        "city": ["s", "ih", "t", "iy"],
+    }
+    cut = cutter("one", pronunciations=listed)
+    assert [s.sounds for s in cut("one")] == [("w", "ah1", "n")]
+    assert [s.sounds for s in cut("fire")] == [("f", "ai"), ("er",)]
+    assert [s.sounds for s in cut("city")] == [("s", "ih"), ("t", "iy")]
+    respelled = cutter("தமிழ்", pronunciations={"10": ["பத்து"]})
+    assert respelled("10") == respelled("பத்து")
+
+
+def test_language_chooses_rules(tmp_path):
+    assert choose_rules("Devanagari").name == "Hindi"
+    assert len(cutter("कमल", "indic")("कमल")) == 3
+    assert choose_rules("Tamil", "TA-IN").name == "Tamil"
+    assert choose_rules("Kannada", "kn").name == "shared Indic (Kannada)"
+    (tmp_path / "own.yaml").write_text("name: Own\nrewrites: ['c -> s / _ e|i', 'h ->']\n")
+    assert [s.sounds for s in cutter("hace", str(tmp_path / "own.yaml"))("hace")] == [
+        ("a",),
+        ("s", "e"),
+    ]
+    with pytest.raises(AarError, match="not a language code"):
+        choose_rules("Tamil", "Klingon")

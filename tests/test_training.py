@@ -1,0 +1,165 @@
+"""Training, on synthetic toy speech."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from toy_speech import RATE, say, write_corpus
+
+import aar
+from aar.acoustic.tying import BACKGROUND
+from aar.files.config import load_config
+from aar.files.corpus import Utterance
+from aar.jobs.decoder import Decoder
+from aar.search.alignment import align
+from aar.signal.voice import Voice, analyse_clip
+from aar.training import pipeline
+from aar.training.annotation import pair_segments
+from aar.training.selection import Recording, hold_back
+
+QUICK = {"training": {"held_back": 0}}
+
+
+def test_pairing_survives_a_missed_and_an_extra_boundary_and_a_click():
+    segments = np.array([[0, 3], [30, 50], [50, 90], [120, 130], [130, 140], [140, 160]])
+    opens_word = np.array([1, 0, 0, 1, 0, 1], bool)
+    spans = pair_segments(segments, np.full(5, 5), opens_word)
+    assert spans.tolist() == [[30, 50], [50, 70], [70, 90], [120, 140], [140, 160]]
+
+
+def test_counts_too_far_apart_are_spread_evenly():
+    spans = pair_segments(np.array([[10, 110]]), np.full(10, 5), np.ones(11, bool))
+    assert spans[:, 0].tolist() == list(range(10, 110, 10))
+
+
+def recordings(speakers, texts):
+    pairs = [(speaker, text) for speaker in speakers for text in texts]
+    return [Recording(Utterance(f"{s}{t}", Path(), s, t), [t], 5.0, RATE) for s, t in pairs]
+
+
+def test_whole_speakers_are_held_back():
+    split = hold_back(recordings(map(str, range(20)), "abcde"), load_config().training)
+    held = {item.speaker for item in split.tuning + split.spare}
+    assert len(held) == 2 and held.isdisjoint(item.speaker for item in split.main)
+
+
+@pytest.mark.parametrize("speaker", ["only", ""])
+def test_one_speaker_holds_back_sentences(speaker):
+    split = hold_back(recordings([speaker] * 2, [*map(str, range(50))]), load_config().training)
+    assert len(split.tuning) == 10
+    assert {item.words[0] for item in split.tuning}.isdisjoint(item.words[0] for item in split.main)
+
+
+def test_tuning_never_sees_its_sentences_and_the_final_model_does(corpus, tmp_path, monkeypatch):
+    lines = corpus.read_text().splitlines()
+    rows = [f"{corpus.parent}/{line}" for line in lines[1:]]
+    for speaker in range(8):  # a word that only this speaker says
+        word = "sasa" + "ki" * speaker
+        soundfile.write(tmp_path / f"{speaker}.wav", say([word], speaker)[0], RATE)
+        rows.append(f"{speaker}.wav\ts{speaker}\t{word}")
+    (tmp_path / "list.tsv").write_text("\n".join([lines[0], *rows]))
+    (tmp_path / "lm.txt").write_text("\n".join(row.split("\t")[2] for row in rows))
+    hidden, tune = [], pipeline.tune
+
+    def watched(model, voices, cores):
+        own = [
+            r.words[0]
+            for voice in voices
+            for r in voice.recordings
+            if r.words[0].startswith("sasa")
+        ]
+        hidden.extend(word for word in own if not model.recognizable[model.lexicon.index[word]])
+        assert hidden == own
+        return tune(model, voices, cores)
+
+    monkeypatch.setattr(pipeline, "tune", watched)
+    model = aar.train(tmp_path / "list.tsv", text=tmp_path / "lm.txt")
+    assert hidden and model.recognizable[model.lexicon.encode(hidden)].all()
+    assert model.summary.held_back_wer > 0
+
+
+def test_order_and_cores_do_not_change_the_model(corpus, tmp_path):
+    header, *rows = corpus.read_text().splitlines()
+    (corpus.parent / "reversed.tsv").write_text("\n".join([header, *rows[::-1]]))
+    first = aar.train(corpus, config=QUICK, jobs=1)
+    second = aar.train(corpus.parent / "reversed.tsv", config=QUICK, jobs=3)
+    for name, stream in first.acoustics.streams.items():
+        np.testing.assert_allclose(
+            stream.mixtures.means, second.acoustics.streams[name].mixtures.means, atol=1e-4
+        )
+
+
+def test_extra_analyses_teach_only_when_a_syllable_is_rare(tmp_path):
+    corpus = write_corpus(tmp_path, range(2), 8)
+
+    def frames(rare, analyses):
+        training = {"held_back": 0, "rare_examples": rare, "extra_analyses": analyses}
+        model = aar.train(corpus, config={"training": training})
+        return model.acoustics.streams["mfcc"].state_frames[4:].sum(), model.acoustics
+
+    (plain, base), (none_rare, _), (all_rare, extra) = (
+        frames(999, []),
+        frames(1, [[20, 5]]),
+        frames(999, [[20, 5]]),
+    )
+    assert none_rare == pytest.approx(plain) and all_rare == pytest.approx(3 * plain, rel=0.02)
+    np.testing.assert_allclose(extra.loops, base.loops)
+    np.testing.assert_allclose(extra.evidence.entropies, base.evidence.entropies)
+
+
+def test_a_numeral_takes_its_own_audio(corpus, tmp_path):
+    folder = Path(shutil.copytree(corpus.parent, tmp_path / "corpus"))
+    samples, times = say(["sama", "lemusiko", "tiku"], speaker=2)
+    soundfile.write(folder / "s2/numeral.wav", samples, RATE)
+    (folder / "s2/numeral.txt").write_text("sama 25 tiku")
+    model = aar.train(folder, config=QUICK)
+    assert model.summary.left_out == 0 and not model.recognizable[model.lexicon.index["25"]]
+
+    decoder = Decoder(model)
+    clip, (features,) = analyse_clip(samples, model.front_end, model.config.segmentation)
+    (heard,) = decoder.listen(Voice([clip], features).normalised(model.feature_mean))
+    words = model.lexicon.encode(["sama", "25", "tiku"])
+    states = align(
+        decoder.word_models, words, decoder.evidence(heard, decoder.weights)
+    ).frame_states
+    absorbed = clip.start + 0.01 * np.flatnonzero(states == BACKGROUND)
+    assert (absorbed[0], absorbed[-1]) == pytest.approx(times[1], abs=0.1)
+
+
+def test_bad_recordings_are_named_and_the_rest_are_used(corpus, tmp_path, cli):
+    folder = Path(shutil.copytree(corpus.parent, tmp_path / "என் தரவு"))
+    speech = say(["sama", "tiku"])[0]
+    bad = {
+        "empty": (np.zeros(0), "sama"),
+        "silent": (np.zeros(RATE), "sama"),
+        "crowded": (speech, "solate " * 40),
+        "sparse": (say(["solate"] * 30)[0], "mu"),
+        "untexted": (speech, "..."),
+        "foreign": (speech, "தமிழ்"),
+        "endless": (np.zeros(200 * RATE), "sama"),
+    }
+    for name, (samples, text) in bad.items():
+        soundfile.write(folder / f"{name}.wav", samples, RATE)
+        (folder / f"{name}.txt").write_text(text)
+    run = cli("train", folder, "-o", folder / "மாதிரி")
+    assert run.status == 0 and "held-back WER" in run.out and "general Latin" in run.err
+    assert all(f"{name}.wav" in run.err for name in bad)
+    summary = aar.load_model(folder / "மாதிரி").summary
+    assert (summary.recordings, summary.left_out) == (96, len(bad))
+
+
+def test_a_pronunciation_list_overrides_the_spelling(corpus, tmp_path, wav):
+    (tmp_path / "list.tsv").write_text(
+        corpus.read_text().replace("\ns", f"\n{corpus.parent}/s").replace("sama", "42")
+    )
+    (tmp_path / "words.txt").write_text("42 S A . M A\n")
+    aar.train(
+        tmp_path / "list.tsv",
+        tmp_path / "model",
+        pronunciations=tmp_path / "words.txt",
+        config=QUICK,
+    )
+    word = aar.recognize(wav, tmp_path / "model").words[1]
+    assert (word.word, [s.syllable for s in word.syllables]) == ("42", ["sa", "ma"])
