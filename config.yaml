@@ -1,5 +1,6 @@
 # Default settings. `--config FILE` overrides any of them: give only the keys that you change.
-# A model keeps the settings that made it. After training, only `search` and `weights` can change.
+# A model keeps the settings that made it. After training, only `search`, `mec` and
+# `weights` can change.
 
 features:
   rate: 16000             # Hz; all audio is resampled to this
@@ -7,10 +8,10 @@ features:
   step_ms: 10
   mel_bands: 30
   cepstra: 12             # in each stream, beside energy
-  modgdf_alpha: 0.4       # compresses the modified group delay
-  modgdf_gamma: 0.9       # power of the smoothed spectrum that divides it
+  modgdf_alpha: 0.1       # compresses the modified group delay
+  modgdf_gamma: 0.4       # power of the smoothed spectrum that divides it
   modgdf_smoothing: 8     # cepstral coefficients kept in that spectrum
-  modgdf_warp: none       # none, or mel filters `before` or `after` the compression
+  modgdf_warp: before     # none, or mel filters `before` or `after` the compression
 
 segmentation:
   levels: 2
@@ -26,14 +27,14 @@ units:
   states_per_sound: 2     # added for each further sound
   mixtures: 3             # Gaussians in a state, before growth
   most_mixtures: 48       # what a state with plenty of frames may grow to
-  mixture_growth: 0.35    # a state of n frames gets this many times sqrt(n) Gaussians
+  mixture_growth: 0.55    # a state of n frames gets this many times sqrt(n) Gaussians
   variance_prior: 20      # frames' worth of trust in the pooled variance
-  state_growth: 1.6       # n frames of speech get this many times sqrt(n) tied states
+  state_growth: 1.4       # n frames of speech get this many times sqrt(n) tied states
   state_frames: 80        # fewest frames in a tied state
 
 training:
   projected_size: 40      # dimensions after LDA; 0 uses the features as they are
-  context_frames: 3       # LDA also sees the frames this far before and after
+  context_frames: 2       # LDA also sees the frames this far before and after
   adapt: true             # fit a feature transform to each speaker
   adapt_prior: 300        # frames' worth of trust in no transform
   rare_examples: 10       # a syllable with fewer real examples is rare
@@ -41,27 +42,42 @@ training:
   baum_welch_passes: 1
   held_back: 0.1          # share of the speech kept for tuning; 0 skips tuning
   tuning_minutes: 12      # most speech that tuning recognizes
+  tuned: [mfcc, boundary, pause_penalty]  # beside the language weight and the word penalty
 
 language_model:
   order: 3                # the search links words by bigrams; the lattice gets the full order
   most_words: 200000      # the most frequent words of --text; transcripts' words are all kept
 
 search:
-  streams: entropy        # mfcc, modgdf, joint, equal, entropy or switch
+  scorer: gmm             # gmm, or mec for the maximum entropy classifier
+  streams: entropy        # mfcc, modgdf, joint, equal, line-search, entropy or switch
   boundaries: evidence    # group-delay boundaries as evidence, fixed or unused
   beam: 170               # log-likelihood below the best at which a path is dropped
   most_active: 3000       # paths kept in a frame
   word_beam: 110          # the beam for ending a word
   lattice_beam: 90        # the beam for staying in the lattice
 
+mec:                      # the maximum entropy scorer
+  neighbours: 100         # cluster centres that rebuild each frame
+  gamma: 0.7              # the penalty on what they leave unexplained
+  smoothing: 0.1          # share of a state's weight that reaches the frames on each side
+  floor: 1.0e-4           # the weight of a state with no centre among the neighbours
+  scale: 1.5              # puts log weights on the footing of the Gaussian scores
+
 weights:                  # where tuning starts
-  language: 14            # multiplies language-model log probabilities
+  language: 18            # multiplies language-model log probabilities
   word_penalty: 0         # cost of each word
   pause_penalty: 5        # cost of each pause between words
   boundary: 1             # multiplies the boundary evidence
-  mfcc: 0.7               # MFCC's share of the two streams, before entropy shifts it
+  mfcc: 0.55              # MFCC's share of the two streams, before entropy shifts it
   entropy: 0.25           # how far entropy shifts each syllable's share; 1 is in full
   entropy_examples: 10    # a syllable with this many examples gets half of that shift
 
 presets:
   standard: {}
+  paper:                  # the published method
+    units: {tied: false, states_per_sound: 0, mixture_growth: 0}
+    training: {projected_size: 0, adapt: false, baum_welch_passes: 2, tuned: [boundary, pause_penalty]}
+    language_model: {order: 2}
+    search: {boundaries: fixed, beam: 220, word_beam: 150}
+    weights: {mfcc: 0.5, entropy: 1, entropy_examples: 0}

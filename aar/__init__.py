@@ -1,4 +1,4 @@
-"""The Automatically Annotated Recognizer: train from recordings and their text, recognize, score."""
+"""The Automatically Annotated Recognizer: train on speech and its text, recognize, and score."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from aar.jobs.recognizer import Recognizer as Recognizer
     from aar.jobs.recognizer import recognize as recognize
     from aar.jobs.segmenter import segment as segment
+    from aar.maxent.estimators import MaxEntClassifier as MaxEntClassifier
+    from aar.maxent.estimators import MaxEntRegressor as MaxEntRegressor
+    from aar.maxent.estimators import leave_one_speaker_out as leave_one_speaker_out
     from aar.model.export import syllable_hmm as syllable_hmm
     from aar.model.model import Model as Model
     from aar.model.storage import load_model as load_model
@@ -26,6 +29,9 @@ _HOMES = {
     "Recognizer": "jobs.recognizer",
     "recognize": "jobs.recognizer",
     "segment": "jobs.segmenter",
+    "MaxEntClassifier": "maxent.estimators",
+    "MaxEntRegressor": "maxent.estimators",
+    "leave_one_speaker_out": "maxent.estimators",
     "syllable_hmm": "model.export",
     "Model": "model.model",
     "load_model": "model.storage",

@@ -111,7 +111,7 @@ def test_entropy_equals_brute_force(length):
 def test_the_stream_nearer_the_joint_entropy_weighs_more_and_rare_syllables_shift_less():
     per_example = np.array([[2, 5, 1], [5, 2, 1], [2, 5, 1], [0, 0, 0]])
     counts = np.array([100.0, 100, 1, 0])
-    evidence = StreamEvidence(counts, per_example * counts[:, None])
+    evidence = StreamEvidence(counts, per_example * counts[:, None], np.zeros((4, 12)))
     assert evidence.entropy_shares == pytest.approx([0.8, 0.2, 0.8, 0.5], abs=0.01)
     shares = evidence.mfcc_shares("entropy", replace(load_config().weights, mfcc=0.7, entropy=0.5))
     assert shares[0] > shares[2] > shares[3] == pytest.approx(0.7) and shares[1] < 0.7

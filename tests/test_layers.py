@@ -3,7 +3,7 @@ from pathlib import Path
 
 import aar
 
-LAYERS = ["files", "text", "signal", "language", "acoustic", "search", "model", "jobs", "training", "commands"]  # fmt: skip
+LAYERS = ["files", "text", "signal", "language", "acoustic", "maxent", "search", "model", "jobs", "training", "commands"]  # fmt: skip
 PACKAGE = Path(aar.__file__).parent
 
 
@@ -23,5 +23,5 @@ def test_imports_point_down_the_layers():
 
 
 def test_the_search_knows_nothing_of_features_or_scorers():
-    used = {name for name in imports("search") if name.startswith(("acoustic", "signal"))}
+    used = {name for name in imports("search") if name.startswith(("acoustic", "maxent", "signal"))}
     assert used == {"acoustic.topology", "acoustic.tying"}

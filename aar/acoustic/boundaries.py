@@ -3,6 +3,7 @@
 import numpy as np
 
 REACH = 8  # frames; boundaries further off than this all count alike
+_MISPLACED = 3.0  # log-likelihood cost of a boundary that was inserted or deleted
 
 
 def distances(segments: np.ndarray, frames: int) -> np.ndarray:
@@ -32,4 +33,19 @@ def onset_scores(
     """(frames,) what a path gains by starting a syllable at each frame."""
     if use == "unused":
         return np.zeros(frames, np.float32)
+    if use == "fixed":
+        return _fixed_scores(segments, frames, weight)
     return (weight * ratios[distances(segments, frames)]).astype(np.float32)
+
+
+def _fixed_scores(segments: np.ndarray, frames: int, weight: float) -> np.ndarray:
+    """A syllable starts only where a segment does, but for two kinds of extra path.
+
+    One runs across a boundary that was inserted, and forgoes its reward. The other cuts a segment
+    in halves or thirds, where a boundary was deleted, and pays for it.
+    """
+    scores = np.full(frames + 1, -np.inf, np.float32)
+    cuts = segments[:, :1] + np.diff(segments) * [1 / 3, 1 / 2, 2 / 3]
+    scores[np.rint(cuts).astype(int)] = -weight * _MISPLACED
+    scores[segments[:, 0]] = weight * _MISPLACED
+    return scores[:frames]

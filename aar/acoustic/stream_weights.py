@@ -6,6 +6,8 @@ import numpy as np
 
 from aar.files.config import Weights
 
+SHARE_GRID = np.linspace(0, 1, 11, dtype=np.float32)  # the MFCC shares that line search tries
+_PRIOR_FRAMES = 50  # of the average syllable, added to each syllable's own in line search
 _EPSILON = 0.05  # nats for each example; keeps two tiny entropy gaps from giving an extreme ratio
 
 
@@ -15,6 +17,7 @@ class StreamEvidence:
 
     examples: np.ndarray  # (syllables,) real examples measured
     entropies: np.ndarray  # (syllables, 3) summed over the examples: MFCC, MODGDF, joint
+    trials: np.ndarray  # (syllables, 1 + shares) frames tried, and those right with each share
 
     @property
     def entropy_shares(self) -> np.ndarray:
@@ -23,13 +26,27 @@ class StreamEvidence:
         gaps += _EPSILON * np.maximum(self.examples, 1)[:, None]
         return gaps[:, 1] / gaps.sum(axis=1)
 
+    @property
+    def searched_shares(self) -> np.ndarray:
+        """The share that got most frames right; a seldom tried syllable follows the average."""
+        overall = self.trials[:, 1:].sum(axis=0) / max(self.trials[:, 0].sum(), 1)
+        return SHARE_GRID[(self.trials[:, 1:] + _PRIOR_FRAMES * overall).argmax(axis=1)]
+
+    @property
+    def mfcc_advantage(self) -> np.ndarray:
+        """Frames that MFCC alone got right, less those that MODGDF alone did; 0 if untried."""
+        return self.trials[:, -1] - self.trials[:, 1]
+
     def mfcc_shares(self, choice: str, weights: Weights) -> np.ndarray:
         """(syllables,) MFCC's share of the score, for a way to combine the two streams."""
         if choice == "equal":
             return np.full(len(self.examples), 0.5)
-        shares = self.entropy_shares
+        if choice == "line-search":
+            return self.searched_shares
         if choice == "switch":
-            return (shares >= 0.5).astype(float)
+            advantage = self.mfcc_advantage
+            return (np.where(self.trials[:, 0] > 0, advantage, advantage.sum()) >= 0).astype(float)
+        shares = self.entropy_shares
         trust = self.examples / np.maximum(self.examples + weights.entropy_examples, 1e-9)
         shift = (shares / (1 - shares)) ** (weights.entropy * trust)  # a shift of the logit
         return weights.mfcc * shift / (weights.mfcc * shift + 1 - weights.mfcc)

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, get_args
 
 import aar
-from aar.files.config import Streams
+from aar.files.config import Scorers, Streams
 from aar.files.resources import DEFAULT_MODEL
 from aar.progress import log
 
@@ -18,14 +18,16 @@ def add_model_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--streams", choices=get_args(Streams), help="how the feature streams combine"
     )
+    add_scorer_option(parser)
+
+
+def add_scorer_option(parser: ArgumentParser) -> None:
+    about = "Gaussian mixtures, or the maximum entropy classifier"
+    parser.add_argument("--scorer", choices=get_args(Scorers), help=about)
 
 
 def open_recognizer(options: Namespace) -> "Recognizer":
-    recognizer = aar.Recognizer(
-        options.model, streams=options.streams, config=options.config, jobs=options.jobs
-    )
-    model = recognizer.model
-    log.info(
-        "Model %s: %s rules, %d words", options.model, model.rules.name, model.recognizable.sum()
-    )
+    names = ("streams", "scorer", "config", "jobs")
+    recognizer = aar.Recognizer(options.model, **{name: getattr(options, name) for name in names})
+    log.info("Model %s: %s; %s", options.model, recognizer.model.rules.name, recognizer.describe())
     return recognizer

@@ -11,6 +11,7 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 import aar
+from aar.commands.model_options import add_scorer_option
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,14 +26,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--pronunciations", metavar="FILE", help="words and their sounds, to override the rules"
     )
-    parser.add_argument(
-        "--preset", default="standard", help="a block of config.yaml (default: standard)"
-    )
+    parser.add_argument("--preset", default="standard", help="standard (the default) or paper")
+    add_scorer_option(parser)
     parser.add_argument("--overwrite", action="store_true", help="replace the model in MODEL")
 
 
 def run(options: Namespace) -> int:
-    names = ("language", "text", "pronunciations", "preset", "config", "jobs", "overwrite")
+    names = (
+        "language",
+        "text",
+        "pronunciations",
+        "preset",
+        "scorer",
+        "config",
+        "jobs",
+        "overwrite",
+    )
     model = aar.train(
         options.corpus, options.output, **{name: getattr(options, name) for name in names}
     )

@@ -23,7 +23,8 @@ SmallCount = Annotated[int, Meta(ge=1, le=256)]
 Window = Annotated[float, Meta(ge=5, le=64)]
 Step = Annotated[float, Meta(ge=4, le=30)]
 Modulation = Annotated[float, Meta(ge=2, le=100)]
-Streams = Literal["mfcc", "modgdf", "joint", "equal", "entropy", "switch"]
+Streams = Literal["mfcc", "modgdf", "joint", "equal", "line-search", "entropy", "switch"]
+Scorers = Literal["gmm", "mec"]
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -73,6 +74,7 @@ class TrainingSettings(Settings, frozen=True):
     baum_welch_passes: SmallCount
     held_back: Annotated[float, Meta(ge=0, le=0.5)]
     tuning_minutes: Positive
+    tuned: list[Literal["mfcc", "boundary", "pause_penalty"]]
 
 
 class LanguageModelSettings(Settings, frozen=True):
@@ -81,12 +83,21 @@ class LanguageModelSettings(Settings, frozen=True):
 
 
 class SearchSettings(Settings, frozen=True):
+    scorer: Scorers
     streams: Streams
     boundaries: Literal["evidence", "fixed", "unused"]
     beam: Positive
     most_active: Annotated[int, Meta(ge=10, le=200_000)]
     word_beam: Positive
     lattice_beam: Positive
+
+
+class MecSettings(Settings, frozen=True):
+    neighbours: Annotated[int, Meta(ge=1, le=2000)]
+    gamma: Amount
+    smoothing: Amount
+    floor: Annotated[float, Meta(ge=1e-30, le=1)]
+    scale: Positive
 
 
 class Weights(Settings, frozen=True):
@@ -106,6 +117,7 @@ class Config(Settings, frozen=True):
     training: TrainingSettings
     language_model: LanguageModelSettings
     search: SearchSettings
+    mec: MecSettings
     weights: Weights
 
 

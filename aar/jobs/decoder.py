@@ -1,8 +1,9 @@
 """Decode one speaker's clips: adapt, search, rescore the lattice, and time the best words."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from aar.acoustic.stream import StreamScorer
 from aar.acoustic.transforms import apply_speaker
 from aar.files.config import SearchSettings, Weights
 from aar.files.transcript import TimedSyllable, TimedWord
+from aar.maxent.scorer import Codebook, MaxEntScorer
 from aar.model.model import Model
 from aar.ragged import starts_of
 from aar.search.alignment import align
@@ -60,6 +62,12 @@ class Decoder:
             for name in ([choice] if choice in STREAMS else STREAMS[:2])
         ]
         self._shares = self.shares(self.weights)
+        self._scorers: list[Callable[[np.ndarray], Scorer]] = [
+            partial(MaxEntScorer, Codebook(stream, model.config.mec))
+            if self.settings.scorer == "mec"
+            else partial(StreamScorer, stream)
+            for stream in self._streams
+        ]
 
     def with_weights(self, weights: Weights) -> "Decoder":
         """The same decoder, sharing its network, with other weights."""
@@ -75,8 +83,8 @@ class Decoder:
         if self.model.config.training.adapt:
             features = self._adapt(voice, features)
         for clip, span in zip(voice.clips, voice.spans, strict=True):
-            pairs = zip(self._streams, features, strict=True)
-            yield Heard(clip, [StreamScorer(stream, own[span]) for stream, own in pairs])
+            pairs = zip(self._scorers, features, strict=True)
+            yield Heard(clip, [scorer(own[span]) for scorer, own in pairs])
 
     def lattice(self, heard: Heard) -> Lattice:
         return build_lattice(
@@ -137,7 +145,7 @@ class Decoder:
         )
         states = np.zeros(len(voice.features), np.int32)
         for clip, span in zip(voice.clips, voice.spans, strict=True):
-            heard = Heard(clip, [StreamScorer(self._streams[0], features[0][span])])
+            heard = Heard(clip, [self._scorers[0](features[0][span])])
             alone = np.ones((len(self._shares), 1), np.float32)
             evidence = Evidence(
                 heard.scorers, alone, self._onsets(clip, self.weights), self.weights.pause_penalty

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from aar.errors import AarError
 from aar.files.corpus import read_corpus
 from aar.files.resources import DEFAULT_MODEL
@@ -69,6 +71,19 @@ class Score:
     @property
     def cer(self) -> float | None:
         return self.character_edits.rate
+
+    @property
+    def wer_interval(self) -> tuple[float, float] | None:
+        """A 95% interval for the WER, from 1,000 resamplings of the utterances."""
+        if not self.words:
+            return None
+        counts = np.array([(u.word_edits.errors, u.word_edits.length) for u in self.utterances])
+        random = np.random.default_rng(0)
+        errors, words = np.array(
+            [random.choice(counts, len(counts)).sum(axis=0) for _ in range(1000)]
+        ).T
+        low, high = np.percentile(errors / np.maximum(words, 1), [2.5, 97.5])
+        return float(low), float(high)
 
     @property
     def unseen_rate(self) -> float | None:

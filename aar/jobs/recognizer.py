@@ -43,7 +43,8 @@ class _Task:
 class Recognizer:
     """A model, loaded once. Threads may share it.
 
-    `config` may change the model's `search` and `weights`; `streams` is short for the first.
+    `config` may change the model's `search`, `mec` and `weights`. `streams` and `scorer` are short
+    for those keys of `search`.
     """
 
     def __init__(
@@ -51,16 +52,31 @@ class Recognizer:
         model: ModelName | Model = DEFAULT_MODEL,
         *,
         streams: str | None = None,
+        scorer: str | None = None,
         config: Overrides = None,
         jobs: int | None = None,
     ):
         self._cores = count_cores(jobs)
         loaded = model if isinstance(model, Model) else load_model(model)
         changed = override(loaded.config, config)
-        changed = override(changed, {"search": {"streams": streams}} if streams else None)
-        settings = structs.replace(loaded.config, search=changed.search, weights=changed.weights)
+        chosen = {key: value for key, value in (("streams", streams), ("scorer", scorer)) if value}
+        changed = override(changed, {"search": chosen})
+        settings = structs.replace(
+            loaded.config, search=changed.search, mec=changed.mec, weights=changed.weights
+        )
         self.model = replace(loaded, config=settings)
         self._decoder = Decoder(self.model)
+
+    def describe(self) -> str:
+        """The preset, the scorer, and the stream weights in use."""
+        model, search = self.model, self.model.config.search
+        heard = np.flatnonzero(model.acoustics.evidence.examples)
+        shares = self._decoder.shares(model.config.weights)[heard]
+        text = f"{model.preset} preset, {search.scorer} scorer, streams {search.streams}"
+        if shares.shape[1] == 1:
+            return text
+        mean = np.average(shares[:, 0], weights=model.acoustics.evidence.examples[heard])
+        return f"{text} (MFCC's share {mean:.2f}, from {shares[:, 0].min():.2f} to {shares[:, 0].max():.2f})"
 
     def recognize(self, audio: Audio, rate: int | None = None) -> Transcript:
         """The words in a file, or in an array of samples at `rate` Hz."""

@@ -55,12 +55,7 @@ def align_words(reference: Reference, hypothesis: Sequence[str]) -> tuple[Edits,
     stages, history = _stages(reference), []
     for runs in stages:
         row[:, 5] = np.arange(len(row))
-        rows = np.stack(
-            [
-                _extend(row, encode(run, runs), heard)
-                for run in runs
-            ]
-        )
+        rows = np.stack([_extend(row, encode(run, runs), heard) for run in runs])
         choices = rows[:, :, 0].argmin(axis=0)
         row = rows[choices, np.arange(len(row))]
         history.append((choices, row[:, 5].copy()))

@@ -15,7 +15,7 @@ from aar.training.passes import Passes
 _FIRST_FRAMES = 200_000  # the first models learn from about this much
 _FIRST_MIXTURES = (1, 1, 2, 2, 4, 4, 8, 8)  # at each of their alignments
 _ROUGH_MIXTURES = 4  # for models that only serve to align
-_FRAMES_PER_GAUSSIAN = 10  # a state with fewer than this for each has fewer than `mixtures`
+_FRAMES_PER_GAUSSIAN = 20  # a state grows no more Gaussians than leave each this many
 
 
 @dataclass(frozen=True)
@@ -63,13 +63,24 @@ def climb(passes: Passes) -> Rung:
     return Rung(tying, streams)
 
 
-def take_in(passes: Passes, newcomers: Passes, rung: Rung, loops: np.ndarray) -> Rung:
-    """Label and adapt the voices that were held back, and let the mixtures learn from them."""
+def label_newcomers(newcomers: Passes, rung: Rung, loops: np.ndarray) -> None:
+    """Align and adapt voices that the models have not learned from."""
     for _ in range(2):
         newcomers.realign(rung.tying, rung.streams["mfcc"], loops)
         for stream in rung.streams.values():
             newcomers.adapt(rung.tying, stream)
-    streams = {name: passes.reestimate(rung.tying, stream) for name, stream in rung.streams.items()}
+
+
+def take_in(everyone: Passes, rung: Rung) -> Rung:
+    """Let the mixtures learn from voices that were held back."""
+    streams = {}
+    for name, stream in rung.streams.items():
+        streams[name] = _grow(
+            everyone,
+            rung.tying,
+            everyone.reestimate(rung.tying, stream),
+            everyone.config.units.most_mixtures,
+        )
     return Rung(rung.tying, streams)
 
 
@@ -98,9 +109,11 @@ def _realign(passes: Passes, tying: Tying, stream: Stream) -> None:
 def _split(passes: Passes, stream: Stream, most: int) -> Stream:
     """Split toward each state's due. Silence and the background vary most, and get more."""
     units, frames = passes.config.units, stream.state_frames
-    due = np.maximum(units.mixture_growth * np.sqrt(frames), units.mixtures).clip(max=most)
-    due[:FIRST_SPEECH_STATE] = min(4 * most, 32)
-    due = np.minimum(due, frames / _FRAMES_PER_GAUSSIAN).round().astype(np.int64)
+    grown = np.minimum(units.mixture_growth * np.sqrt(frames), frames / _FRAMES_PER_GAUSSIAN)
+    due = np.maximum(grown, units.mixtures).clip(max=most).round().astype(np.int64)
+    due[:FIRST_SPEECH_STATE] = np.minimum(
+        frames[:FIRST_SPEECH_STATE] // _FRAMES_PER_GAUSSIAN, min(4 * most, 32)
+    )
     return replace(stream, mixtures=estimation.split(stream.mixtures, due))
 
 

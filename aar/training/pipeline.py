@@ -12,15 +12,16 @@ from msgspec import structs
 
 from aar.acoustic.topology import Topology
 from aar.errors import AarError
-from aar.files.config import Overrides, load_config
+from aar.files.config import Overrides, load_config, override
 from aar.files.corpus import read_corpus
-from aar.model.model import Model, Summary
+from aar.model.model import Acoustics, Model, Summary
 from aar.model.storage import check_destination, save_model
 from aar.progress import log
 from aar.signal.features import FrontEnd
 from aar.text.normalise import normalise
 from aar.training import texts
-from aar.training.ladder import Rung, climb, take_in
+from aar.training.ladder import Rung, climb, label_newcomers, take_in
+from aar.training.line_search import measure_shares
 from aar.training.passes import Passes
 from aar.training.refinement import refine
 from aar.training.selection import hold_back, usable_recordings
@@ -40,6 +41,7 @@ def train(
     text: PathName | None = None,
     pronunciations: PathName | None = None,
     preset: str = "standard",
+    scorer: str | None = None,
     config: Overrides = None,
     jobs: int | None = None,
     overwrite: bool = False,
@@ -48,8 +50,10 @@ def train(
 
     `language` is a code or a YAML file of rules; without it the script chooses. `text` is more
     text for the language model, and `pronunciations` a list that overrides the rules.
+    `scorer` is the one that the weights are tuned for, and that the model then uses.
     """
     began, settings, cores = time.monotonic(), load_config(config, preset), count_cores(jobs)
+    settings = override(settings, {"search": {"scorer": scorer}} if scorer else None)
     if output is not None:
         check_destination(Path(output), overwrite)
     listed = read_corpus(corpus)
@@ -101,12 +105,7 @@ def train(
             model = _tuned(model, language_data, tuning, cores)
         else:
             log.info("Nothing was held back, so the weights keep their configured values")
-        if tuning or spare:
-            log.info("Adding the held-back speech to the models")
-            everyone, acoustics = replace(passes, voices=voices), model.acoustics
-            rung = Rung(acoustics.tying, acoustics.streams)
-            rung = take_in(everyone, replace(passes, voices=tuning + spare), rung, acoustics.loops)
-            model = replace(model, acoustics=refine(everyone, rung))
+        model = replace(model, acoustics=_finished(passes, tuning + spare, model.acoustics))
 
     if output is not None:
         save_model(model, output, overwrite)
@@ -127,12 +126,16 @@ def _tuned(
         log.info("The held-back sentences are all the text there is, so nothing was tuned")
         return model
     weights, edits = tune(blind, voices, cores)
+    tuned = (
+        f"{name} {getattr(weights, name):g}"
+        for name in ("language", "word_penalty", *model.config.training.tuned)
+    )
     log.info(
-        "Held-back WER %.1f%% on %d words, with language weight %g, word penalty %g, "
-        "pause penalty %g, boundary weight %g and MFCC share %g",
-        100 * (edits.rate or 0), edits.length,
-        weights.language, weights.word_penalty, weights.pause_penalty, weights.boundary, weights.mfcc,
-    )  # fmt: skip
+        "Held-back WER %.1f%% on %d words, with %s",
+        100 * (edits.rate or 0),
+        edits.length,
+        ", ".join(tuned),
+    )
     return replace(
         model,
         config=structs.replace(model.config, weights=weights),
@@ -141,6 +144,22 @@ def _tuned(
         ),
         ngrams=data.complete(shares),
     )
+
+
+def _finished(passes: Passes, held: list[TrainingVoice], acoustics: Acoustics) -> Acoustics:
+    """Try the stream balances on the held-back voices, and then learn from those voices too."""
+    judges, rung = (
+        replace(passes, voices=held or passes.voices),
+        Rung(acoustics.tying, acoustics.streams),
+    )
+    if held:
+        log.info("Adding the held-back speech to the models")
+        label_newcomers(judges, rung, acoustics.loops)
+    trials = measure_shares(judges, acoustics)
+    if held:
+        everyone = replace(passes, voices=[*passes.voices, *held])
+        acoustics = refine(everyone, take_in(everyone, rung))
+    return replace(acoustics, evidence=replace(acoustics.evidence, trials=trials))
 
 
 def _summarise(voices: Sequence[TrainingVoice], listed: int) -> Summary:

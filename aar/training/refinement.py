@@ -9,7 +9,7 @@ from aar.acoustic import boundaries, estimation
 from aar.acoustic.forward_backward import Examples, forward_backward
 from aar.acoustic.mixtures import expand
 from aar.acoustic.stream import Stream
-from aar.acoustic.stream_weights import StreamEvidence
+from aar.acoustic.stream_weights import SHARE_GRID, StreamEvidence
 from aar.acoustic.topology import PLACE, SYLLABLE
 from aar.acoustic.tying import BACKGROUND, FIRST_SPEECH_STATE, Tying
 from aar.language.lexicon import FIRST_SOUND
@@ -45,7 +45,9 @@ def refine(passes: Passes, rung: Rung) -> Acoustics:
             name: replace(streams[name], scale=float(np.clip(scales[name], 0.2, 5)))
             for name in STREAMS
         },
-        StreamEvidence(refined["mfcc"].examples, entropies),
+        StreamEvidence(
+            refined["mfcc"].examples, entropies, np.zeros((len(entropies), 1 + len(SHARE_GRID)))
+        ),
         boundaries.log_ratios(
             np.sum([_count_starts(passes, v, tying) for v in passes.voices], axis=0)
         ),

@@ -9,7 +9,7 @@ from msgspec import structs
 from rapidfuzz.distance import Levenshtein
 from scipy.ndimage import gaussian_filter
 
-from aar.files.config import Weights
+from aar.files.config import Weights, override
 from aar.jobs.decoder import Decoder, Heard
 from aar.model.model import Model
 from aar.progress import track
@@ -49,15 +49,17 @@ class _Trial:
 
 def tune(model: Model, voices: Sequence[TrainingVoice], cores: int) -> tuple[Weights, Edits]:
     """The best weights, and the errors of a full recognition with them."""
+    if model.config.search.streams in ("line-search", "switch"):  # those are measured later
+        model = replace(model, config=override(model.config, {"search": {"streams": "entropy"}}))
     decoder, start = Decoder(model), model.config.weights
     listened = parallel_map(lambda v: list(decoder.listen(Voice(v.clips, v.load()))), voices, cores)
     clips = [heard for voice in track(listened, "Adapting", len(voices)) for heard in voice]
     references = [words for voice in voices for words in voice.transcripts]
     options = {
-        name: [start, *(structs.replace(start, **{name: value}) for value in values)]
-        for name, values in _ACOUSTIC.items()
+        name: [start, *(structs.replace(start, **{name: value}) for value in _ACOUSTIC[name])]
+        for name in model.config.training.tuned
     }
-    candidates = {weights for own in options.values() for weights in own}
+    candidates = {start, *(weights for own in options.values() for weights in own)}
 
     def prepare(item: tuple[Heard, np.ndarray]) -> _Trial:
         heard, words = item

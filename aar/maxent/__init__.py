@@ -1,0 +1,1 @@
+"""Maximum entropy classification (Gupta, Friedlander and Gray), alone and as a scorer."""

@@ -1,0 +1,77 @@
+"""Maximum entropy classification of frames into states, as scores for the search.
+
+The training frames stand reduced to cluster centres, a few for each state, so memory does not
+follow the corpus. They are the means that training found for the state's Gaussians.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from aar.acoustic.stream import Stream
+from aar.acoustic.tying import BACKGROUND
+from aar.files.config import MecSettings
+from aar.maxent.newton import Neighbours, solve_newton
+
+_BLOCK = 128  # frames
+
+
+class Codebook:
+    """One stream's centres, scaled so that a state's own spread is about 1 in each dimension."""
+
+    def __init__(self, stream: Stream, settings: MecSettings):
+        mixtures, self.settings = stream.mixtures, settings
+        self.states = len(stream.state_frames)
+        owners = np.repeat(np.arange(self.states), np.diff(mixtures.starts))
+        self.unit = np.sqrt(
+            np.average(mixtures.variances, 0, mixtures.weights * stream.state_frames[owners])
+        )
+        kept = owners != BACKGROUND
+        self.owners, self.centres = (
+            owners[kept],
+            (mixtures.means / self.unit)[kept].astype(np.float32),
+        )
+        self.prior = mixtures.weights[kept]  # so that every state has the same in all
+        self._half_norms = 0.5 * (self.centres**2).sum(axis=1)
+
+    def weigh(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each frame, its nearest centres' states and their weights: both (frames, count)."""
+        count, frames = (
+            min(self.settings.neighbours, len(self.centres)),
+            (features / self.unit).astype(np.float32),
+        )
+        blocks = np.split(frames, range(_BLOCK, len(frames), _BLOCK))
+        nearest = np.concatenate(
+            [
+                (self._half_norms - block @ self.centres.T).argpartition(count - 1)[:, :count]
+                for block in blocks
+            ]
+        )
+        neighbours = Neighbours(count * np.arange(len(frames) + 1), nearest.ravel())
+        weights = solve_newton(
+            self.centres, self.prior, frames, neighbours, self.settings.gamma, 0.05
+        )
+        return self.owners[nearest].astype(np.int32), weights.reshape(-1, count).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class MaxEntScorer:
+    """Scores one clip by each state's weight, smoothed over time and floored."""
+
+    codebook: Codebook
+    features: np.ndarray  # (frames, size) projected and adapted
+
+    @cached_property
+    def _weighed(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.codebook.weigh(self.features)
+
+    def scores(self, states: np.ndarray | None = None) -> np.ndarray:
+        (owners, weights), settings = self._weighed, self.codebook.settings
+        shares = np.zeros((len(owners), self.codebook.states), np.float32)
+        np.add.at(shares, (np.arange(len(owners))[:, None], owners), weights)
+        shares = shares if states is None else shares[:, states]
+        smoothed = shares + np.float32(settings.floor)
+        smoothed[1:] += np.float32(settings.smoothing) * shares[:-1]
+        smoothed[:-1] += np.float32(settings.smoothing) * shares[1:]
+        return np.ascontiguousarray(np.float32(settings.scale) * np.log(smoothed))
