@@ -27,7 +27,7 @@ units:
   states_per_sound: 2     # added for each further sound
   mixtures: 3             # Gaussians in a state, before growth
   most_mixtures: 48       # what a state with plenty of frames may grow to
-  mixture_growth: 0.55    # a state of n frames gets this many times sqrt(n) Gaussians
+  mixture_growth: 0.5     # a state of n frames gets this many times sqrt(n) Gaussians
   variance_prior: 20      # frames' worth of trust in the pooled variance
   state_growth: 1.4       # n frames of speech get this many times sqrt(n) tied states
   state_frames: 80        # fewest frames in a tied state
@@ -35,6 +35,7 @@ units:
 training:
   projected_size: 40      # dimensions after LDA; 0 uses the features as they are
   context_frames: 2       # LDA also sees the frames this far before and after
+  modgdf_context_frames: 5  # the same for MODGDF; unlike streams help each other more
   adapt: true             # fit a feature transform to each speaker
   adapt_prior: 300        # frames' worth of trust in no transform
   rare_examples: 10       # a syllable with fewer real examples is rare
@@ -52,24 +53,23 @@ search:
   scorer: gmm             # gmm, or mec for the maximum entropy classifier
   streams: entropy        # mfcc, modgdf, joint, equal, line-search, entropy or switch
   boundaries: evidence    # group-delay boundaries as evidence, fixed or unused
-  beam: 170               # log-likelihood below the best at which a path is dropped
-  most_active: 3000       # paths kept in a frame
-  word_beam: 110          # the beam for ending a word
-  lattice_beam: 90        # the beam for staying in the lattice
+  beam: 10.5              # a path this far below the best is dropped; in language weights
+  most_active: 4000       # paths kept in a frame
+  word_beam: 6.5          # the beam for ending a word
+  lattice_beam: 6         # the beam for staying in the lattice
 
 mec:                      # the maximum entropy scorer
-  neighbours: 100         # cluster centres that rebuild each frame
+  neighbours: 30          # cluster centres that rebuild each frame
   gamma: 0.7              # the penalty on what they leave unexplained
-  smoothing: 0.1          # share of a state's weight that reaches the frames on each side
-  floor: 1.0e-4           # the weight of a state with no centre among the neighbours
-  scale: 1.5              # puts log weights on the footing of the Gaussian scores
+  floor: 1.0e-5           # the weight of a state with no centre among the neighbours
+  scale: 2.5              # puts log weights on the footing of the Gaussian scores
 
 weights:                  # where tuning starts
   language: 18            # multiplies language-model log probabilities
   word_penalty: 0         # cost of each word
   pause_penalty: 5        # cost of each pause between words
   boundary: 1             # multiplies the boundary evidence
-  mfcc: 0.55              # MFCC's share of the two streams, before entropy shifts it
+  mfcc: 0.6               # MFCC's share of the two streams, before entropy shifts it
   entropy: 0.25           # how far entropy shifts each syllable's share; 1 is in full
   entropy_examples: 10    # a syllable with this many examples gets half of that shift
 
@@ -79,5 +79,5 @@ presets:
     units: {tied: false, states_per_sound: 0, mixture_growth: 0}
     training: {projected_size: 0, adapt: false, baum_welch_passes: 2, tuned: [boundary, pause_penalty]}
     language_model: {order: 2}
-    search: {boundaries: fixed, beam: 220, word_beam: 150}
+    search: {boundaries: fixed}
     weights: {mfcc: 0.5, entropy: 1, entropy_examples: 0}

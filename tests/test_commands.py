@@ -13,7 +13,9 @@ TEXT = " ".join(SAID)
 
 
 def assert_one_line(run, *mentions):
-    (line,) = [line for line in run.err.splitlines() if not line.startswith("Model ")]
+    (line,) = [
+        line for line in run.err.splitlines() if not line.startswith(("Model ", "Compiling"))
+    ]
     assert run.status != 0 and run.out == "" and line.startswith("error: ")
     assert all(str(mention) in line for mention in mentions)
 

@@ -193,7 +193,7 @@ def test_too_many_words_have_no_alignment():
 @pytest.mark.parametrize("seed", range(4))
 def test_the_lattice_holds_the_best_path_with_its_exact_score(seed):
     world = World(seed)
-    ends = world.search(replace(WIDE, beam=40, word_beam=30, most_active=60))
+    ends = world.search(replace(WIDE, beam=20, word_beam=15, most_active=60))
     lattice = build_lattice(ends, world.models, 1e-6)
     acoustic = score_arcs(lattice, world.models, world.evidence(False))
     best = {0: 0.0}

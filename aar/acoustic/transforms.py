@@ -98,7 +98,11 @@ def fit_speaker(
     own = _gather(
         features[occupancy.frames], -2 * precisions, scaled_means, occupancy.weights.sum()
     )
-    both = TransformStatistics(*(a + prior_frames * b for a, b in zip(own, prior, strict=True)))
+    both = TransformStatistics(
+        own.frames + prior_frames,
+        own.quadratic + prior_frames * prior.quadratic,
+        own.linear + prior_frames * prior.linear,
+    )
     size = features.shape[1]
     return _maximise(np.eye(size, size + 1), both, sweeps=15).astype(np.float32)
 

@@ -67,6 +67,7 @@ class UnitSettings(Settings, frozen=True):
 class TrainingSettings(Settings, frozen=True):
     projected_size: Annotated[int, Meta(ge=0, le=100)]
     context_frames: Annotated[int, Meta(ge=0, le=10)]
+    modgdf_context_frames: Annotated[int, Meta(ge=0, le=10)]
     adapt: bool
     adapt_prior: Positive
     rare_examples: Count
@@ -95,7 +96,6 @@ class SearchSettings(Settings, frozen=True):
 class MecSettings(Settings, frozen=True):
     neighbours: Annotated[int, Meta(ge=1, le=2000)]
     gamma: Amount
-    smoothing: Amount
     floor: Annotated[float, Meta(ge=1e-30, le=1)]
     scale: Positive
 

@@ -27,6 +27,7 @@ from aar.signal.features import STREAMS
 from aar.signal.voice import Clip, Voice
 
 _FAINTEST_ARC = 1e-4  # the posterior below which an arc is not worth keeping
+_FEWEST_TO_ADAPT = 1000  # frames of speech; on fewer, a transform mostly learns the errors
 _ROUGH_BEAM = 0.7  # the share of the beam that the search for adaptation uses
 
 
@@ -80,7 +81,7 @@ class Decoder:
         features = [
             stream.projection.apply(voice.features, voice.starts) for stream in self._streams
         ]
-        if self.model.config.training.adapt:
+        if self.model.config.training.adapt and len(voice.speech) >= _FEWEST_TO_ADAPT:
             features = self._adapt(voice, features)
         for clip, span in zip(voice.clips, voice.spans, strict=True):
             pairs = zip(self._scorers, features, strict=True)
@@ -88,7 +89,9 @@ class Decoder:
 
     def lattice(self, heard: Heard) -> Lattice:
         return build_lattice(
-            self._search(heard, self.settings), self.word_models, self.settings.lattice_beam
+            self._search(heard, self.settings),
+            self.word_models,
+            self.weights.language * self.settings.lattice_beam,
         )
 
     def shares(self, weights: Weights) -> np.ndarray:

@@ -29,7 +29,7 @@ class NgramEstimator:
             [self._smooth(self._count(text_of == number)) for number in range(len(texts))]
         )
 
-    def mix(self, shares: Sequence[float]) -> Ngrams:
+    def mix(self, shares: Sequence[float] | np.ndarray) -> Ngrams:
         """One back-off model: exact for the listed n-grams, and normalised for the rest."""
         probability = np.asarray(shares) @ self._probabilities
         nodes, longer = len(probability), slice(self._orders[1].start, None)

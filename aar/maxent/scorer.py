@@ -57,7 +57,7 @@ class Codebook:
 
 @dataclass(frozen=True)
 class MaxEntScorer:
-    """Scores one clip by each state's weight, smoothed over time and floored."""
+    """Scores one clip by the log of each state's weight, smoothed by a floor."""
 
     codebook: Codebook
     features: np.ndarray  # (frames, size) projected and adapted
@@ -71,7 +71,4 @@ class MaxEntScorer:
         shares = np.zeros((len(owners), self.codebook.states), np.float32)
         np.add.at(shares, (np.arange(len(owners))[:, None], owners), weights)
         shares = shares if states is None else shares[:, states]
-        smoothed = shares + np.float32(settings.floor)
-        smoothed[1:] += np.float32(settings.smoothing) * shares[:-1]
-        smoothed[:-1] += np.float32(settings.smoothing) * shares[1:]
-        return np.ascontiguousarray(np.float32(settings.scale) * np.log(smoothed))
+        return np.float32(settings.scale) * np.log(shares + np.float32(settings.floor), order="C")

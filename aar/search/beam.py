@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aar.files.config import SearchSettings, Weights
-from aar.kernel import kernel
+from aar.kernel import as_int, kernel
 from aar.language.lexicon import END, START
 from aar.language.ngrams import Ngrams, advance, lower_bound
 from aar.search import network as net
@@ -64,9 +64,13 @@ def search(
     scores = scorer.scores()
     if scores.shape != (len(onsets), len(models.stay)) or not len(scores):
         raise ValueError(f"scores of shape {scores.shape} do not fit the frames and the states")
+    language = float(weights.language)
     terms = _Terms(
-        *map(float, (weights.language, weights.word_penalty, weights.pause_penalty)),
-        *map(float, (settings.beam, settings.word_beam)),
+        language,
+        float(weights.word_penalty),
+        float(weights.pause_penalty),
+        language * settings.beam,
+        language * settings.word_beam,
         settings.most_active,
     )
     room = 1 << (8 * settings.most_active + 4096).bit_length()
@@ -298,7 +302,7 @@ def _end_words(
         low = nodes[token.node, LOW]
         for rank in range(low, low + nodes[token.node, ENDS]):
             word = network.ranked_words[rank]
-            log_prob = advance(ngrams, 1 + token.word, np.int64(word))[0]  # backed off: no history
+            log_prob = advance(ngrams, 1 + token.word, as_int(word))[0]  # backed off: no history
             score = token.score + terms.language * (log_prob - token.ahead)
             if (
                 score < -terms.word_beam

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aar.kernel import kernel
+from aar.kernel import as_int, kernel
 from aar.language.lexicon import END
 from aar.ragged import ranges
 from aar.search.beam import WordEnds
@@ -114,7 +114,7 @@ def _link_arcs(
 ) -> tuple[int, int, int]:
     """Build the link of the arcs from `arc` on that differ only in their end; say where they stop."""
     source, word = lattice.sources[arc], lattice.words[arc]
-    size, other_exit = add_link(models, graph, np.int64(0), lattice.last_words[source], word)
+    size, other_exit = add_link(models, graph, as_int(0), lattice.last_words[source], word)
     while (
         arc < len(lattice.words) and lattice.sources[arc] == source and lattice.words[arc] == word
     ):
@@ -135,7 +135,7 @@ def _score_arcs(
 ) -> np.ndarray:
     acoustic = np.empty(len(lattice.words))
     choices = np.empty((len(onsets), len(graph)), np.int8)
-    first = np.int64(0)
+    first = as_int(0)
     while first < len(acoustic):
         last, size, other_exit = _link_arcs(lattice, models, graph, first)
         start = lattice.frames[lattice.sources[first]]

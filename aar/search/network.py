@@ -96,7 +96,7 @@ def _build_joints(
     opening_of[first_node] = np.arange(len(openings))[:, None]
 
     after_silence = first_node[:, SILENCE]
-    links = [
+    links: list[tuple[int | np.ndarray, int | np.ndarray]] = [
         (np.arange(SILENCE_STATES - 1), np.arange(1, SILENCE_STATES)),
         (SILENCE_STATES - 1, after_silence),
         (START_NODE, np.append(0, after_silence)),

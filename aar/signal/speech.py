@@ -69,8 +69,8 @@ def _band_energy(
     if steps < _ENERGY_WINDOW:
         return np.zeros(steps)
     band = np.convolve(samples - samples.mean(), _band_filter(rate, edges), "same")
-    band = band[: steps * step].reshape(steps, step)
-    power = np.einsum("ij,ij->i", band, band, dtype=np.float64) / step
+    rows = band[: steps * step].reshape(steps, step)
+    power = np.einsum("ij,ij->i", rows, rows, dtype=np.float64) / step
     return np.convolve(power, np.full(_ENERGY_WINDOW, 1 / _ENERGY_WINDOW), "same")
 
 

@@ -167,7 +167,8 @@ class Passes:
     def project(self, tying: Tying, stream: str) -> Projection:
         """LDA over the tied states, then the rotation that best suits diagonal Gaussians."""
         settings = self.config.training
-        stacked = Projection(stream, settings.context_frames, np.zeros((0, 0), np.float32))
+        context = settings.modgdf_context_frames if stream == "modgdf" else settings.context_frames
+        stacked = Projection(stream, context, np.zeros((0, 0), np.float32))
         inputs = self.size(stacked)
 
         def speech(voice: TrainingVoice, projection: Projection) -> tuple[np.ndarray, np.ndarray]:

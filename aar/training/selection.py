@@ -114,7 +114,7 @@ def _for_tuning(held: list[Recording], main: list[Recording], seconds: float) ->
     """
     heard = {tuple(item.words) for item in main}
     fresh = [item for item in held if tuple(item.words) not in heard]
-    ranked = []
+    ranked: list[tuple[float, Recording]] = []
     for _, own in groupby(fresh if 3 * len(fresh) >= len(held) else held, lambda i: i.speaker):
         shuffled = sorted(own, key=lambda item: _shuffled(item.utterance.name))
         ranked += zip(accumulate(item.seconds for item in shuffled), shuffled, strict=True)

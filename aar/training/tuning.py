@@ -23,7 +23,7 @@ from aar.workers import parallel_map
 
 # Weights that change the acoustic scores, and the values tried beside the configured one.
 _ACOUSTIC = {
-    "mfcc": (0.4, 0.55, 0.7, 0.85),
+    "mfcc": (0.3, 0.45, 0.75, 0.9),
     "boundary": (0.5, 2.0, 4.0),
     "pause_penalty": (0.0, 15.0),
 }
