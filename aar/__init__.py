@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from aar.errors import AarError as AarError
     from aar.files.transcript import Transcript as Transcript
+    from aar.jobs.aligner import align as align
     from aar.jobs.evaluation import Score as Score
     from aar.jobs.evaluation import score as score
     from aar.jobs.recognizer import Recognizer as Recognizer
@@ -18,12 +19,14 @@ if TYPE_CHECKING:
     from aar.model.model import Model as Model
     from aar.model.storage import load_model as load_model
     from aar.model.storage import save_model as save_model
+    from aar.training.checks import check as check
     from aar.training.pipeline import train as train
 
 # Each name is imported when first used, so that a job loads only what it needs.
 _HOMES = {
     "AarError": "errors",
     "Transcript": "files.transcript",
+    "align": "jobs.aligner",
     "Score": "jobs.evaluation",
     "score": "jobs.evaluation",
     "Recognizer": "jobs.recognizer",
@@ -36,6 +39,7 @@ _HOMES = {
     "Model": "model.model",
     "load_model": "model.storage",
     "save_model": "model.storage",
+    "check": "training.checks",
     "train": "training.pipeline",
 }
 __all__ = list(_HOMES)

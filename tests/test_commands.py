@@ -96,7 +96,7 @@ def test_one_bad_file_does_not_stop_a_batch(cli, model_path, wav, tmp_path):
 
 def test_narrow_audio_gets_a_warning(cli, model_path, tmp_path):
     soundfile.write(tmp_path / "phone.wav", say(SAID)[0][::2], 8000)
-    assert "8000 Hz" in cli("recognize", tmp_path / "phone.wav", "--model", model_path).err
+    assert "telephone-band" in cli("recognize", tmp_path / "phone.wav", "--model", model_path).err
 
 
 def test_wrong_models_keys_and_options_get_one_line(cli, model_path, wav, corpus, tmp_path):

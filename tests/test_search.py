@@ -2,7 +2,6 @@
 
 from collections import Counter
 from itertools import pairwise, product
-from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -19,7 +18,7 @@ from aar.search.beam import search
 from aar.search.lattice import build_lattice, score_arcs
 from aar.search.network import build_network
 from aar.search.paths import arc_posteriors, best_arcs, expand_histories, step_scores
-from aar.search.scorer import Evidence
+from aar.search.scorer import Evidence, TableScorer
 from aar.search.word_models import build_word_models
 from aar.text.rules import choose_rules
 from aar.text.syllables import Syllabifier
@@ -36,13 +35,6 @@ class HashTying:
     def states(self, rows):
         mixed = rows[:, [SOUND, PART, LEFT, RIGHT]] @ [7, 3, 11, 5] % (STATES - 3) + 3
         return np.where(rows[:, SOUND] == SILENCE, rows[:, PLACE], mixed).astype(np.int32)
-
-
-class Table(NamedTuple):
-    values: np.ndarray
-
-    def scores(self, states=None):
-        return self.values if states is None else self.values[:, states]
 
 
 class World:
@@ -62,7 +54,7 @@ class World:
         self.models = build_word_models(self.topology, HashTying(), self.loops)
         self.network = build_network(self.models, self.ngrams, self.lexicon.spoken)
         self.tables = [
-            Table(random.normal(0, 5, (frames, STATES)).astype(np.float32)) for _ in range(2)
+            TableScorer(random.normal(0, 5, (frames, STATES)).astype(np.float32)) for _ in range(2)
         ]
         self.onsets = random.normal(size=frames).astype(np.float32)
         self.shares = random.dirichlet([1, 1], len(self.lexicon.examples)).astype(np.float32)

@@ -1,4 +1,6 @@
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,8 +12,8 @@ def test_a_model_survives_saving_whole(model, model_path, tmp_path):
     aar.save_model(model, tmp_path / "copy")
     assert aar.load_model(tmp_path / "copy").config == model.config
     with (
-        np.load(model_path / "arrays.npz") as first,
-        np.load(tmp_path / "copy/arrays.npz") as second,
+        np.load(next(model_path.glob("*.npz"))) as first,
+        np.load(next(tmp_path.glob("copy/*.npz"))) as second,
     ):
         assert first.files == second.files
         assert all(np.array_equal(first[name], second[name]) for name in first.files)
@@ -20,18 +22,31 @@ def test_a_model_survives_saving_whole(model, model_path, tmp_path):
 def test_overwriting_keeps_the_users_other_files(model, model_path, tmp_path):
     folder = shutil.copytree(model_path, tmp_path / "model")
     (folder / "notes.txt").write_text("mine")
-    aar.save_model(model, folder, overwrite=True)
-    assert sorted(path.name for path in folder.iterdir()) == [
-        "arrays.npz",
-        "model.yaml",
-        "notes.txt",
-    ]
+    aar.save_model(replace(model, feature_mean=model.feature_mean + 1), folder, overwrite=True)
+    assert sorted(path.suffix for path in folder.iterdir()) == [".npz", ".txt", ".yaml"]
+    np.testing.assert_allclose(aar.load_model(folder).feature_mean, model.feature_mean + 1)
+
+
+def test_a_save_that_fails_leaves_the_old_model_or_nothing(
+    model, model_path, tmp_path, monkeypatch
+):
+    folder, move = shutil.copytree(model_path, tmp_path / "model"), Path.replace
+
+    def fail_on_the_description(path, target):
+        if path.name == "model.yaml":
+            raise OSError("disk full")
+        return move(path, target)
+
+    monkeypatch.setattr(Path, "replace", fail_on_the_description)
+    with pytest.raises(OSError, match="disk full"):
+        aar.save_model(replace(model, feature_mean=model.feature_mean + 1), folder, overwrite=True)
+    np.testing.assert_allclose(aar.load_model(folder).feature_mean, model.feature_mean)
 
 
 @pytest.mark.parametrize(
     ("file", "change", "message"),
     [
-        ("arrays.npz", lambda data: data[:-100], "damaged"),
+        ("*.npz", lambda data: data[:-100], "damaged"),
         ("model.yaml", lambda data: data[: data.index(b"summary")], "damaged"),
         ("model.yaml", lambda data: data.replace(b"format: 1", b"format: 99"), "upgrade aar"),
         ("model.yaml", lambda data: data.replace(b"cepstra: ", b"cepstra: 9"), "cepstra"),
@@ -39,6 +54,7 @@ def test_overwriting_keeps_the_users_other_files(model, model_path, tmp_path):
 )
 def test_a_damaged_or_newer_model_is_refused(model_path, tmp_path, file, change, message):
     folder = shutil.copytree(model_path, tmp_path / "model")
-    (folder / file).write_bytes(change((folder / file).read_bytes()))
+    (path,) = folder.glob(file)
+    path.write_bytes(change(path.read_bytes()))
     with pytest.raises(aar.AarError, match=message):
         aar.load_model(folder)

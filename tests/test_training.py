@@ -11,7 +11,7 @@ from toy_speech import RATE, say, write_corpus
 import aar
 from aar.acoustic.tying import BACKGROUND
 from aar.files.config import load_config
-from aar.files.corpus import Utterance
+from aar.files.utterance import Utterance
 from aar.jobs.decoder import Decoder
 from aar.search.alignment import align
 from aar.signal.voice import Voice, analyse_clip

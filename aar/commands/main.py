@@ -8,11 +8,18 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from aar.commands import recognize, score, segment, train
+from aar.commands import align, check, recognize, score, segment, train
 from aar.errors import AarError
 from aar.progress import log
 
-_COMMANDS = {"recognize": recognize, "train": train, "score": score, "segment": segment}
+_COMMANDS = {
+    "recognize": recognize,
+    "train": train,
+    "score": score,
+    "align": align,
+    "segment": segment,
+    "check": check,
+}
 
 
 class _Parser(argparse.ArgumentParser):

@@ -12,9 +12,13 @@ if TYPE_CHECKING:
     from aar.jobs.recognizer import Recognizer
 
 
-def add_model_options(parser: ArgumentParser) -> None:
+def add_model_option(parser: ArgumentParser) -> None:
     about = f"a model's folder or a bundled model's name (default: {DEFAULT_MODEL})"
     parser.add_argument("-m", "--model", default=DEFAULT_MODEL, help=about)
+
+
+def add_model_options(parser: ArgumentParser) -> None:
+    add_model_option(parser)
     parser.add_argument(
         "--streams", choices=get_args(Streams), help="how the feature streams combine"
     )

@@ -1,7 +1,8 @@
 """Train a model from recordings and their text.
 
-CORPUS is a TSV or CSV file with the columns path, speaker and text, or a folder of audio files
-with transcripts of the same name beside them.
+CORPUS is a manifest with the columns path, speaker and text, or a folder of audio files with
+transcripts of the same name beside them. Recordings may be sentences or whole bulletins.
+A run that is cut short goes on from its last finished stage when it is given again.
 
 examples:
   aar train recordings/ -o my-model
@@ -17,18 +18,22 @@ from aar.commands.model_options import add_scorer_option
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("corpus", metavar="CORPUS")
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the folder to make")
+    parser.add_argument("--text", metavar="FILE", help="more text for the language model")
+    add_spelling_options(parser)
+    parser.add_argument("--preset", default="standard", help="standard (the default) or paper")
+    add_scorer_option(parser)
+    parser.add_argument("--overwrite", action="store_true", help="replace the model in MODEL")
+
+
+def add_spelling_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--language",
         metavar="CODE",
         help="a code, or a YAML file of rules (default: by the script)",
     )
-    parser.add_argument("--text", metavar="FILE", help="more text for the language model")
     parser.add_argument(
         "--pronunciations", metavar="FILE", help="words and their sounds, to override the rules"
     )
-    parser.add_argument("--preset", default="standard", help="standard (the default) or paper")
-    add_scorer_option(parser)
-    parser.add_argument("--overwrite", action="store_true", help="replace the model in MODEL")
 
 
 def run(options: Namespace) -> int:

@@ -1,21 +1,24 @@
 """Read audio as blocks of mono float32 samples, at the rate that the caller names."""
 
 import os
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import soundfile
 import soxr
 
 from aar.errors import AarError
+from aar.files.decoders import BLOCK, Opened, open_audio
 
-AUDIO_SUFFIXES = {".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".sph", ".aif", ".aiff", ".au"}
+AUDIO_SUFFIXES = {
+    ".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".sph", ".aif", ".aiff", ".au",
+    ".m4a", ".aac", ".amr", ".wma", ".webm", ".mp4", ".mkv", ".mov", ".avi", ".3gp",
+}  # fmt: skip
 LOWEST_RATE, HIGHEST_RATE = 1000, 768_000  # Hz
-MOST_HOURS = 48
-_BLOCK = 2**17  # samples
+MOST_HOURS = 24
 
 
 @dataclass(frozen=True)
@@ -25,12 +28,30 @@ class Samples:
     values: np.ndarray
     rate: int
 
+    def __str__(self) -> str:
+        return "the array"
 
-Source = Path | Samples
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A part of a file, in seconds."""
+
+    path: Path
+    start: float
+    end: float
+
+    def __str__(self) -> str:
+        return f"{self.path} ({self.start:.2f} to {self.end:.2f} s)"
 
 
-def as_source(audio: str | os.PathLike[str] | np.ndarray, rate: int | None) -> Source:
+Source = Path | Samples | Excerpt
+Audio = str | os.PathLike[str] | np.ndarray
+
+
+def as_source(audio: Audio | Excerpt, rate: int | None) -> Source:
     """What a Python caller gave, checked."""
+    if isinstance(audio, Excerpt):
+        return audio
     if isinstance(audio, str | os.PathLike):
         return Path(audio)
     values = np.asarray(audio)
@@ -46,15 +67,17 @@ def as_source(audio: str | os.PathLike[str] | np.ndarray, rate: int | None) -> S
     return Samples(values, rate)
 
 
-def read_blocks(source: Source, rate: int) -> Iterator[np.ndarray]:
-    """The audio in order, a few seconds at a time, so that memory does not follow its length."""
-    if isinstance(source, Samples):
-        starts = range(0, len(source.values), _BLOCK)
-        blocks = (source.values[start : start + _BLOCK].astype(np.float32) for start in starts)
-        yield from _convert(blocks, source.rate, rate, "the array")
-        return
-    with _open(source) as file:
-        yield from _convert(_file_blocks(file), file.samplerate, rate, source)
+def read_header(source: Source) -> tuple[float, int]:
+    """A recording's length in seconds and its sample rate."""
+    with _open(source) as opened:
+        return opened.seconds, opened.rate
+
+
+def read_blocks(source: Source, rate: int, through: int | None = None) -> Iterator[np.ndarray]:
+    """The audio in order, a few seconds at a time. Passing `through` a lower rate narrows it."""
+    with _open(source) as opened:
+        middle = min(through or opened.rate, opened.rate)
+        yield from _resample(_resample(_mono(source, opened), opened.rate, middle), middle, rate)
 
 
 def read_samples(source: Source, rate: int) -> np.ndarray:
@@ -62,12 +85,26 @@ def read_samples(source: Source, rate: int) -> np.ndarray:
     return np.concatenate([np.zeros(0, np.float32), *read_blocks(source, rate)])
 
 
-def read_header(source: Source) -> tuple[float, int]:
-    """A recording's length in seconds and its sample rate."""
-    if isinstance(source, Samples):
-        return len(source.values) / source.rate, source.rate
-    with _open(source) as file:
-        return file.frames / file.samplerate, file.samplerate
+def _mono(source: Source, opened: Opened) -> Iterator[np.ndarray]:
+    start, left = 0, sys.maxsize
+    if isinstance(source, Excerpt):
+        start, left = round(source.start * opened.rate), round(opened.seconds * opened.rate)
+    for whole in opened.blocks(start, min(left, BLOCK)):
+        block, left = whole[:left], left - len(whole)
+        if not np.isfinite(block).all():
+            raise AarError(f"{source}: some samples are NaN or infinite; export the audio again")
+        yield block.mean(axis=1) if block.ndim == 2 else block
+        if left <= 0:
+            return
+
+
+def _resample(blocks: Iterator[np.ndarray], own_rate: int, rate: int) -> Iterator[np.ndarray]:
+    if own_rate == rate:
+        yield from blocks
+        return
+    resampler = soxr.ResampleStream(own_rate, rate, 1)
+    yield from map(resampler.resample_chunk, blocks)
+    yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
 
 
 def _check_rate(rate: int, name: object) -> None:
@@ -76,37 +113,28 @@ def _check_rate(rate: int, name: object) -> None:
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[soundfile.SoundFile]:
-    try:
-        with path.open("rb") as raw:
-            if not raw.peek(1):
-                raise AarError(f"{path}: the file is empty; record or copy it again")
-        with soundfile.SoundFile(os.fsencode(path) if os.name == "posix" else path) as file:
-            if file.frames > MOST_HOURS * 3600 * file.samplerate and file.frames < 2**62:
-                raise AarError(f"{path}: longer than the limit of {MOST_HOURS} hours; split it")
-            _check_rate(file.samplerate, path)
-            yield file
-    except OSError as error:
-        raise AarError(f"{path}: {error.strerror}; give the path of an audio file") from None
-    except (soundfile.LibsndfileError, TypeError) as error:  # TypeError: headerless .raw
-        cause = getattr(error, "error_string", "no header").rstrip(".")
-        raise AarError(f"{path}: not readable audio ({cause}); save it as WAV or FLAC") from None
+def _open(source: Source) -> Iterator[Opened]:
+    if isinstance(source, Samples):
+        values = source.values
 
+        def blocks(first: int, size: int) -> Iterator[np.ndarray]:
+            return (
+                values[at : at + size].astype(np.float32) for at in range(first, len(values), size)
+            )
 
-def _file_blocks(file: soundfile.SoundFile) -> Iterator[np.ndarray]:
-    # Headers overstate the length of cut-off files, so read until nothing comes.
-    while len(block := file.read(_BLOCK, "float32")):
-        yield block
-
-
-def _convert(
-    blocks: Iterable[np.ndarray], own_rate: int, rate: int, name: object
-) -> Iterator[np.ndarray]:
-    resampler = soxr.ResampleStream(own_rate, rate, 1) if own_rate != rate else None
-    for block in blocks:
-        if not np.isfinite(block).all():
-            raise AarError(f"{name}: some samples are NaN or infinite; export the audio again")
-        mono = block.mean(axis=1) if block.ndim == 2 else block
-        yield resampler.resample_chunk(mono) if resampler else mono
-    if resampler:
-        yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+        yield Opened(len(values) / source.rate, source.rate, blocks)
+        return
+    path = source.path if isinstance(source, Excerpt) else source
+    with open_audio(path) as opened:
+        _check_rate(opened.rate, path)
+        if opened.seconds > MOST_HOURS * 3600:
+            raise AarError(f"{path}: longer than the limit of {MOST_HOURS} hours; split it")
+        if isinstance(source, Excerpt):
+            if not 0 <= source.start < source.end:
+                raise AarError(f"{source}: the interval ends before it starts; correct its times")
+            if source.end > opened.seconds + 0.5 or source.start >= opened.seconds:
+                raise AarError(
+                    f"{source}: the audio ends at {opened.seconds:.2f} s; correct the times"
+                )
+            opened = opened._replace(seconds=min(source.end, opened.seconds) - source.start)
+        yield opened

@@ -11,6 +11,7 @@ import yaml
 from aar.errors import AarError
 
 MOST_TEXT_BYTES = 2**30
+MOST_LINE_CHARACTERS = 5_000_000
 MOST_YAML_BYTES = 2**20
 MOST_YAML_DEPTH = 20
 
@@ -35,7 +36,12 @@ def read_text(path: Path, most_bytes: int = MOST_TEXT_BYTES) -> str:
 
 def read_lines(path: Path) -> list[str]:
     """A file's lines, whatever ends them. Empty ones stay, so that line numbers hold."""
-    return re.split(r"\r\n|\r|\n", read_text(path))
+    lines = re.split(r"\r\n|\r|\n", read_text(path))
+    if max(map(len, lines)) > MOST_LINE_CHARACTERS:
+        raise AarError(
+            f"{path}: a line is over the limit of {MOST_LINE_CHARACTERS:,} characters; break it"
+        )
+    return lines
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

@@ -12,6 +12,9 @@ HEADINGS = {
              "wav", "wav_filename", "id", "utterance", "utt_id"),
     "text": ("text", "transcript", "transcription", "sentence", "hypothesis", "reference"),
     "speaker": ("speaker", "speaker_id", "client_id"),
+    "start": ("start", "start_time", "offset"),
+    "end": ("end", "end_time"),
+    "duration": ("duration",),
 }  # fmt: skip
 _SEPARATORS = "\t,;|"
 _MOST_TITLE_LINES = 50
@@ -24,16 +27,21 @@ def read_table(lines: list[str], path: Path) -> list[Row] | None:
     for index, line in enumerate(lines[:_MOST_TITLE_LINES]):
         for separator in _SEPARATORS:
             cells = [cell.strip().strip('"').strip() for cell in line.split(separator)]
-            names = [cell.lower().replace(" ", "_").replace("-", "_") for cell in cells]
-            columns = {
-                column: names.index(found[0])
-                for column, headings in HEADINGS.items()
-                if (found := [heading for heading in headings if heading in names])
-            }
+            columns = find_columns(cells)
             if "path" in columns and "text" in columns:
                 records = _records(lines[index + 1 :], index + 2, separator, path)
                 return list(_rows(records, cells, columns, path))
     return None
+
+
+def find_columns(cells: list[str]) -> dict[str, int]:
+    """The place of each known column among these headings."""
+    names = [cell.lower().replace(" ", "_").replace("-", "_") for cell in cells]
+    return {
+        column: names.index(found[0])
+        for column, headings in HEADINGS.items()
+        if (found := [heading for heading in headings if heading in names])
+    }
 
 
 def _records(

@@ -21,8 +21,19 @@ class TimedWord:
     word: str
     start: float
     end: float
-    confidence: float  # the word's posterior in the lattice, from 0 to 1
+    confidence: float  # from 0 to 1
     syllables: list[TimedSyllable]
+    doubtful: bool | None = None  # only alignment says
+
+
+@dataclass(frozen=True)
+class Doubtful:
+    """A stretch where a recording and its text disagree."""
+
+    start: float
+    end: float
+    reason: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,7 @@ class Transcript:
     path: str | None  # None for an array
     seconds: float  # the recording's length
     words: list[TimedWord]
+    doubtful: list[Doubtful] | None = None  # only alignment looks for these
 
     @property
     def text(self) -> str:

@@ -2,11 +2,12 @@
 
 import html
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from aar.files.transcript import Segment, TimedWord, Transcript
+from aar.files.transcript import Doubtful, Segment, TimedWord, Transcript
 
 _CUE_LETTERS, _CUE_SECONDS, _CUE_PAUSE = 42, 6.0, 0.7
 
@@ -17,9 +18,21 @@ def _text(transcript: Transcript) -> str:
     return transcript.text + "\n"
 
 
+def word_labels(transcript: Transcript) -> str:
+    return _labels([(word.start, word.end, word.word) for word in transcript.words])
+
+
+def _labels(intervals: list[Interval]) -> str:
+    """Audacity's label format: start, end and text, parted by tabs."""
+    return "".join(f"{start:.3f}\t{end:.3f}\t{text}\n" for start, end, text in intervals)
+
+
 def _json(transcript: Transcript) -> str:
-    words = [asdict(word) for word in transcript.words]
-    return json_line({"path": transcript.path, "text": transcript.text, "words": words})
+    words = [{k: v for k, v in asdict(word).items() if v is not None} for word in transcript.words]
+    content: dict[str, object] = {"path": transcript.path, "text": transcript.text, "words": words}
+    if transcript.doubtful is not None:
+        content["doubtful"] = [asdict(doubt) for doubt in transcript.doubtful]
+    return json_line(content)
 
 
 def json_line(content: object) -> str:
@@ -29,16 +42,18 @@ def json_line(content: object) -> str:
 def _ctm(transcript: Transcript) -> str:
     name = "_".join(Path(transcript.path or "audio").stem.split())
     return "".join(
-        f"{name} 1 {word.start:.3f} {word.end - word.start:.3f} {word.word} {word.confidence:.3f}\n"
-        for word in transcript.words
+        f"{name} 1 {w.start:.3f} {w.end - w.start:.3f} {''.join(w.word.split())} {w.confidence:.3f}\n"
+        for w in transcript.words
     )
 
 
 def _srt(transcript: Transcript) -> str:
-    return "".join(
-        f"{number}\n{_clock(start, ',')} --> {_clock(end, ',')}\n{text}\n\n"
-        for number, (start, end, text) in enumerate(_cues(transcript.words), 1)
-    )
+    lines = []
+    for number, (start, end, text) in enumerate(_cues(transcript.words), 1):
+        # SRT has no escapes, so an invisible word joiner breaks up what would be markup.
+        inert = re.sub(r"<|\{|--(?=>)", "\\g<0>\u2060", text)
+        lines.append(f"{number}\n{_clock(start, ',')} --> {_clock(end, ',')}\n{inert}\n\n")
+    return "".join(lines)
 
 
 def _vtt(transcript: Transcript) -> str:
@@ -51,7 +66,7 @@ def _vtt(transcript: Transcript) -> str:
 def _cues(words: Sequence[TimedWord]) -> Iterator[Interval]:
     """One line of subtitle at a time, broken at pauses."""
     cue: Interval | None = None
-    for word in words:
+    for word in (word for word in words if word.end > word.start):
         if cue and (
             word.start - cue[1] > _CUE_PAUSE
             or word.end - cue[0] > _CUE_SECONDS
@@ -69,17 +84,25 @@ def _cues(words: Sequence[TimedWord]) -> Iterator[Interval]:
 
 
 def _clock(seconds: float, point: str) -> str:
-    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
-    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds // 1000:02}{point}{milliseconds % 1000:03}"
+    whole, milliseconds = divmod(round(seconds * 1000), 1000)
+    return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{point}{milliseconds:03}"
 
 
 def _transcript_textgrid(transcript: Transcript) -> str:
     words = transcript.words
-    syllables = [(s.start, s.end, s.syllable) for word in words for s in word.syllables]
-    return _textgrid(
-        {"words": [(w.start, w.end, w.word) for w in words], "syllables": syllables},
-        transcript.seconds,
-    )
+    tiers = {
+        "words": [(word.start, word.end, word.word) for word in words],
+        "syllables": [(s.start, s.end, s.syllable) for word in words for s in word.syllables],
+    }
+    if transcript.doubtful is not None:
+        tiers["doubtful"] = []
+        for doubt in transcript.doubtful:  # a tier's intervals need a length, and must not overlap
+            start, end, text = doubt.start, doubt.end, f"{doubt.reason} {doubt.text}".strip()
+            while tiers["doubtful"] and start < tiers["doubtful"][-1][1]:
+                first, last, earlier = tiers["doubtful"].pop()
+                start, end, text = min(first, start), max(last, end), f"{earlier}; {text}"
+            tiers["doubtful"].append((start, max(end, round(start + 0.01, 3)), text))
+    return _textgrid(tiers, transcript.seconds)
 
 
 def _textgrid(tiers: dict[str, list[Interval]], seconds: float) -> str:
@@ -129,10 +152,22 @@ SEGMENT_FORMATS = ("txt", "json", "textgrid")
 
 
 def write_segments(segments: Sequence[Segment], form: str, path: str, seconds: float) -> str:
-    """`txt` is Audacity's label format: start, end and number, parted by tabs."""
     if form == "json":
         return json_line({"path": path, "segments": [asdict(segment) for segment in segments]})
     intervals = [(s.start, s.end, str(number)) for number, s in enumerate(segments, 1)]
     if form == "textgrid":
         return _textgrid({"segments": intervals}, seconds)
-    return "".join(f"{start:.3f}\t{end:.3f}\t{label}\n" for start, end, label in intervals)
+    return _labels(intervals)
+
+
+def doubts_table(doubts: Sequence[tuple[str, Doubtful]]) -> str:
+    """A TSV of each recording's doubtful stretches, safe to open in a spreadsheet."""
+
+    def inert(text: str) -> str:
+        return re.sub(r'^(?=[=+\-@"])', "'", " ".join(text.split()))
+
+    rows = [
+        f"{inert(name)}\t{d.start:.2f}\t{d.end:.2f}\t{d.reason}\t{inert(d.text)}\n"
+        for name, d in doubts
+    ]
+    return "".join(["path\tstart\tend\treason\ttext\n", *rows])

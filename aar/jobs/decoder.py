@@ -12,11 +12,10 @@ from aar.acoustic import boundaries
 from aar.acoustic.stream import StreamScorer
 from aar.acoustic.transforms import apply_speaker
 from aar.files.config import SearchSettings, Weights
-from aar.files.transcript import TimedSyllable, TimedWord
+from aar.files.transcript import TimedWord
 from aar.maxent.scorer import Codebook, MaxEntScorer
 from aar.model.model import Model
-from aar.ragged import starts_of
-from aar.search.alignment import align
+from aar.search.alignment import align, syllable_frames
 from aar.search.beam import WordEnds, search
 from aar.search.lattice import Lattice, build_lattice, score_arcs
 from aar.search.network import build_network
@@ -170,23 +169,14 @@ class Decoder:
         alignment = align(self.word_models, words, evidence) if len(words) else None
         if alignment is None:
             return []
-        times = (
-            (clip.start + starts_of(alignment.lengths) * self.model.front_end.step)
-            .round(3)
-            .tolist()
-        )
-        firsts = np.flatnonzero(self.word_models.opens[alignment.rows])
-        lasts = (
-            firsts + self.model.topology.sizes[self.word_models.syllable[alignment.rows[firsts]]]
-        )
-        spans = ((times[first], times[last]) for first, last in zip(firsts, lasts, strict=True))
         timed = []
-        for word, confidence in zip(words, confidences, strict=True):
+        for word, confidence, frames in zip(
+            words, confidences, syllable_frames(self.word_models, words, alignment), strict=True
+        ):
             text = self.model.lexicon.words[word]
-            syllables = [
-                TimedSyllable(part.text, *next(spans))
-                for part in self.model.syllabifier(text) or []
-            ]
+            syllables = self.model.timed_syllables(
+                text, clip.start + frames * self.model.front_end.step
+            )
             timed.append(
                 TimedWord(text, syllables[0].start, syllables[-1].end, confidence, syllables)
             )

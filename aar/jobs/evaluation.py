@@ -122,10 +122,12 @@ def score(
 
 
 def _score_corpus(path: PathName, recognizer: Recognizer) -> Score:
-    corpus = read_corpus(path)
+    corpus = read_corpus(path, "test")
+    for fault in corpus.faults:
+        log.warning("%s (left out)", fault)
     items = corpus.utterances
     results = recognizer.recognize_all(
-        [u.audio for u in items], speakers=[u.speaker for u in items]
+        [u.source for u in items], speakers=[u.speaker for u in items]
     )
     scored, faults = [], list(corpus.faults)
     for item, result in zip(items, results, strict=True):

@@ -1,7 +1,6 @@
 """Recognize recordings of any length, alone or grouped by speaker."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -11,22 +10,22 @@ import numpy as np
 from msgspec import structs
 
 from aar.errors import AarError
-from aar.files.audio import Source, as_source, read_blocks, read_header
+from aar.files.audio import Audio, Excerpt, Source, as_source, read_header
 from aar.files.config import Overrides, override
 from aar.files.resources import DEFAULT_MODEL
 from aar.files.transcript import Transcript
 from aar.jobs.decoder import Decoded, Decoder
+from aar.jobs.listening import analyse_pieces, read_pieces
 from aar.model.model import Model
 from aar.model.storage import ModelName, load_model
 from aar.progress import log, track
-from aar.signal.speech import cut_at_pauses
-from aar.signal.voice import Clip, Voice, analyse_clip, group_by_voice
+from aar.signal.bandwidth import NARROW_RATE, is_narrow
+from aar.signal.voice import Clip, Voice, group_by_voice
 from aar.workers import count_cores, parallel_map
 
 if TYPE_CHECKING:
     import networkx
 
-Audio = str | os.PathLike[str] | np.ndarray
 _LONG_FILE_SECONDS = 120  # a longer recording is adapted and decoded in stretches of this length
 
 
@@ -38,6 +37,7 @@ class _Task:
     pieces: list[tuple[float, np.ndarray]] | None = None  # for a stretch, already read
     fault: AarError | None = None
     last: bool = True  # whether this finishes its files
+    narrow: list[int] = field(default_factory=list)  # the files found to be telephone-band
 
 
 class Recognizer:
@@ -86,14 +86,17 @@ class Recognizer:
         return result
 
     def recognize_all(
-        self, audio: Sequence[Audio], rate: int | None = None, speakers: Sequence[str] | None = None
+        self,
+        audio: Sequence[Audio | Excerpt],
+        rate: int | None = None,
+        speakers: Sequence[str] | None = None,
     ) -> Iterator[Transcript | AarError]:
         """A result for each recording, in order; a bad one gives its error and stops no other.
 
         Recordings with the same speaker are adapted together, which makes fewer errors.
         """
         sources = [as_source(item, rate) for item in audio]
-        seconds = self._lengths(sources)
+        seconds = list(map(_length, sources))
         for item, length, result in zip(
             audio, seconds, self._decode_all(sources, seconds, speakers), strict=True
         ):
@@ -108,7 +111,7 @@ class Recognizer:
         from aar.jobs.lattice_graph import to_graph
 
         sources = [as_source(audio, rate)]
-        (result,) = self._decode_all(sources, self._lengths(sources), None)
+        (result,) = self._decode_all(sources, list(map(_length, sources)), None)
         if isinstance(result, AarError):
             raise result
         return to_graph(result, self.model)
@@ -127,32 +130,26 @@ class Recognizer:
         expected = sum(1 + int(seconds[group[0]] // _LONG_FILE_SECONDS) for group in groups)
         results: dict[int, Any] = {}
         finished, following = set(), 0
+        warned = (
+            min(self.model.summary.recorded_rate, self.model.config.features.rate) <= NARROW_RATE
+        )
         done = parallel_map(lambda task: (task, self._run(task, sources)), tasks, self._cores)
         for task, outcomes in track(done, "Recognizing", expected):
             for index, outcome in outcomes.items():
                 results[index] = (
                     outcome if isinstance(outcome, AarError) else results.get(index, []) + outcome
                 )
+            if task.narrow and not warned:
+                warned = True
+                log.warning(
+                    "%s: telephone-band audio, but the model learned from fuller sound; "
+                    "expect more errors on it and its like, or train on such audio",
+                    sources[task.narrow[0]],
+                )
             finished.update(task.files if task.last else [])
             while following in finished:
                 yield results.pop(following)
                 following += 1
-
-    def _lengths(self, sources: list[Source]) -> list[float]:
-        """Seconds in each recording, or 0 for a bad one, which is reported when it is read."""
-        seconds, narrow = [0.0] * len(sources), Counter[int]()
-        trained = min(self.model.summary.recorded_rate, self.model.config.features.rate)
-        for index, source in enumerate(sources):
-            with suppress(AarError):
-                seconds[index], rate = read_header(source)
-                narrow[rate] += rate < 0.75 * trained
-        for rate, count in (+narrow).items():
-            log.warning(
-                "%d Hz audio (%d of %d recordings) lacks the high sounds that this model learned at "
-                "%d Hz; expect more errors, or train on such audio",
-                rate, count, len(sources), trained,
-            )  # fmt: skip
-        return seconds
 
     def _tasks(
         self, group: list[int], sources: list[Source], seconds: list[float]
@@ -163,7 +160,7 @@ class Recognizer:
         stretch = seconds[group[0]] / np.ceil(seconds[group[0]] / _LONG_FILE_SECONDS)
         pieces: list[tuple[float, np.ndarray]] = []
         try:
-            for start, samples in self._pieces(sources[group[0]]):
+            for start, samples in read_pieces(sources[group[0]], self.model):
                 if (
                     pieces
                     and start // stretch > pieces[0][0] // stretch
@@ -176,10 +173,6 @@ class Recognizer:
         except AarError as error:
             yield _Task(group, fault=error)
 
-    def _pieces(self, source: Source) -> Iterator[tuple[float, np.ndarray]]:
-        rate = self.model.config.features.rate
-        return cut_at_pauses(read_blocks(source, rate), rate)
-
     def _run(self, task: _Task, sources: list[Source]) -> dict[int, Any]:
         """For each of the task's files, its decoded clips or its error."""
         model = self.model
@@ -187,12 +180,11 @@ class Recognizer:
         found: list[tuple[int, Clip, np.ndarray]] = []
         for index in [] if task.fault else task.files:
             try:
-                pieces = task.pieces or self._pieces(sources[index])
-                clips = [
-                    analyse_clip(s, model.front_end, model.config.segmentation, t)
-                    for t, s in pieces
-                ]
-                found += [(index, clip, analyses[0]) for clip, analyses in filter(None, clips)]
+                pieces = task.pieces or list(read_pieces(sources[index], model))
+                analysed = analyse_pieces(pieces, model)
+                found += [(index, clip, features) for clip, features in analysed]
+                if analysed and is_narrow(pieces[0][1], model.config.features.rate):
+                    task.narrow.append(index)
             except AarError as error:
                 outcomes[index] = error
         if found:
@@ -201,6 +193,13 @@ class Recognizer:
             for index, heard in zip(owners, self._decoder.listen(voice), strict=True):
                 outcomes[index].append(self._decoder.decode(heard))
         return outcomes
+
+
+def _length(source: Source) -> float:
+    """Seconds, or 0 for a bad recording, which is reported when it is read."""
+    with suppress(AarError):
+        return read_header(source)[0]
+    return 0.0
 
 
 def recognize(

@@ -2,9 +2,9 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, cached_property
 from os.path import commonprefix
 
 import numpy as np
@@ -55,23 +55,30 @@ class Lexicon:
         first, last = self.syllable_starts[syllable : syllable + 2]
         return " ".join(self.sounds[sound] for sound in self.syllable_sounds[first:last])
 
-    def with_syllable(
-        self, sounds: Sequence[str], syllabifier: Syllabifier
-    ) -> tuple["Lexicon", int]:
-        """A lexicon that has this syllable, and its number there."""
+    def for_words(self, words: Iterable[str], syllabifier: Syllabifier) -> "Lexicon":
+        """A lexicon of other words, in which this one's sounds and syllables keep their numbers."""
         heard = Counter(
             dict(zip(self.sounds[FIRST_SOUND:], self.sound_examples[FIRST_SOUND:], strict=True))
         )
-        own = [_nearest_sound(sound, heard, syllabifier) for sound in sounds]
-        names = [self.syllable_name(number) for number in range(len(self.examples))]
-        if " ".join(own) in names:
-            return self, names.index(" ".join(own))
-        return replace(
-            self,
-            syllable_starts=np.append(self.syllable_starts, self.syllable_starts[-1] + len(own)),
-            syllable_sounds=np.append(self.syllable_sounds, [self.sounds.index(s) for s in own]),
-            examples=np.append(self.examples, 0),
-        ), len(names)
+        code = cache(lambda sound: self.sounds.index(_nearest_sound(sound, heard, syllabifier)))
+        known = np.split(self.syllable_sounds, self.syllable_starts[1:-1])
+        number = {tuple(sounds.tolist()): place for place, sounds in enumerate(known)}
+        spellings = {
+            self.words[word]: self.syllables_of(word).tolist() for word in range(FIRST_WORD)
+        }
+        for word in sorted(set(words)):
+            coded = [tuple(map(code, part.sounds)) for part in syllabifier(word) or []]
+            spellings[word] = [number.setdefault(own, len(number)) for own in coded] or [
+                GARBAGE
+            ] * _guess_syllables(word)
+        return Lexicon(
+            list(spellings),
+            *_flatten(list(spellings.values())),
+            *_flatten([list(sounds) for sounds in number]),
+            np.pad(self.examples, (0, len(number) - len(self.examples))),
+            self.sounds,
+            self.vowels,
+        )
 
     @property
     def sound_examples(self) -> np.ndarray:

@@ -24,7 +24,8 @@ def syllable_hmm(model: Model, syllable: str, stream: str = "mfcc") -> "GMMHMM":
     parts = model.syllabifier(words[0]) if len(words) == 1 else None
     if not parts or len(parts) != 1:
         raise AarError(f"`{syllable}` is not one {model.rules.script} syllable; give just one")
-    lexicon, number = model.lexicon.with_syllable(parts[0].sounds, model.syllabifier)
+    lexicon = model.lexicon.for_words(words, model.syllabifier)
+    (number,) = lexicon.syllables_of(lexicon.index[words[0]])
     rows = Topology(lexicon, model.config.units).describe_syllables()
     states = model.acoustics.tying.states(rows[rows[:, SYLLABLE] == number])
     return chain_hmm(model.acoustics.streams[stream].mixtures, model.acoustics.loops, states)

@@ -10,6 +10,7 @@ from aar.acoustic.stream_weights import StreamEvidence
 from aar.acoustic.topology import Topology
 from aar.acoustic.tying import Tying
 from aar.files.config import Config, Settings
+from aar.files.transcript import TimedSyllable
 from aar.language.lexicon import Lexicon
 from aar.language.ngrams import Ngrams
 from aar.signal.features import FrontEnd
@@ -69,3 +70,10 @@ class Model:
         """(words,) which of the lexicon's words can come out."""
         unigrams = self.ngrams.log_prob[1 : 1 + len(self.lexicon.words)]
         return self.lexicon.spoken & (unigrams > -np.inf)
+
+    def timed_syllables(self, word: str, times: np.ndarray) -> list[TimedSyllable]:
+        """The word's syllables as written, at `times` (syllables, 2). A numeral stays whole."""
+        spans, parts = times.round(3).tolist(), self.syllabifier(word)
+        if not parts:
+            return [TimedSyllable(word, spans[0][0], spans[-1][1])]
+        return [TimedSyllable(part.text, *span) for part, span in zip(parts, spans, strict=True)]

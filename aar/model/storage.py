@@ -1,4 +1,4 @@
-"""Save and load a model: a folder with model.yaml and arrays.npz. Loading runs no code."""
+"""Save and load a model: a folder with model.yaml and its arrays. Loading runs no code."""
 
 import dataclasses
 import hashlib
@@ -18,7 +18,8 @@ from aar.files.resources import DEFAULT_MODEL, MODELS
 from aar.model.model import Model
 
 FORMAT = 1
-_DESCRIPTION, _ARRAYS = "model.yaml", "arrays.npz"
+LEFT_OUT = "left-out.tsv"
+_DESCRIPTION = "model.yaml"
 
 ModelName = str | os.PathLike[str]
 
@@ -47,9 +48,10 @@ def load_model(name: ModelName = DEFAULT_MODEL) -> Model:
             f"{folder}: model format {version} is newer than this aar reads; upgrade aar"
         )
     try:
-        if version != FORMAT or _digest(folder / _ARRAYS) != plain["arrays_sha256"]:
-            raise ValueError(f"{_ARRAYS} does not match {_DESCRIPTION}")
-        with np.load(folder / _ARRAYS, allow_pickle=False) as arrays:
+        path = folder / _arrays_name(str(plain["arrays_sha256"]))
+        if version != FORMAT or _digest(path) != plain["arrays_sha256"]:
+            raise ValueError(f"{path.name} does not match {_DESCRIPTION}")
+        with np.load(path, allow_pickle=False) as arrays:
             model: Model = _assemble(Model, "", plain, arrays, folder / _DESCRIPTION)
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise AarError(
@@ -63,9 +65,9 @@ def check_destination(folder: Path, overwrite: bool) -> None:
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise AarError(f"{existing}: not a folder that can be written to; choose another place")
-    if existing != folder or not any(folder.iterdir()):
+    if existing != folder or all(path.name.startswith(".") for path in folder.iterdir()):
         return
-    if not ((folder / _DESCRIPTION).exists() and (folder / _ARRAYS).exists()):
+    if not ((folder / _DESCRIPTION).exists() and any(folder.glob("arrays-*.npz"))):
         raise AarError(f"{folder}: the folder holds other files; choose a new or empty one")
     if not overwrite:
         raise AarError(
@@ -73,23 +75,43 @@ def check_destination(folder: Path, overwrite: bool) -> None:
         )
 
 
-def save_model(model: Model, folder: ModelName, overwrite: bool = False) -> None:
-    """Write the model aside, then move it into place. Other files in the folder stay."""
-    folder = Path(folder)
+def save_model(
+    model: Model, folder: ModelName, overwrite: bool = False, left_out: str = ""
+) -> None:
+    """Write the model whole or not at all, with the table `left_out`. Other files there stay."""
+    folder = Path(os.path.realpath(folder))
     check_destination(folder, overwrite)
     arrays: dict[str, Any] = {}
     plain = _dismantle(model, "", arrays)
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".saving-", dir=folder) as name:
-        aside = Path(name)
-        np.savez_compressed(aside / _ARRAYS, **arrays)
-        description = {"format": FORMAT, "arrays_sha256": _digest(aside / _ARRAYS), **plain}
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(
+        prefix=".saving-", dir=folder if folder.exists() else folder.parent
+    ) as name:
+        (aside := Path(name, "model")).mkdir()
+        np.savez_compressed(aside / "new.npz", **arrays)
+        digest = _digest(aside / "new.npz")
+        (aside / "new.npz").rename(aside / _arrays_name(digest))
+        description = {"format": FORMAT, "arrays_sha256": digest, **plain}
         text = yaml.safe_dump(
             description, allow_unicode=True, sort_keys=False, default_flow_style=None
         )
         (aside / _DESCRIPTION).write_text(text, encoding="utf-8")
-        for file in (_ARRAYS, _DESCRIPTION):
-            (aside / file).replace(folder / file)
+        if left_out:
+            (aside / LEFT_OUT).write_text(left_out, encoding="utf-8")
+        if not folder.exists():
+            aside.rename(folder)
+            return
+        # The arrays are named by their digest, so the old model stands until model.yaml moves.
+        new = sorted(aside.iterdir(), key=lambda path: path.name == _DESCRIPTION)
+        old = {path.name for path in folder.glob("arrays-" + "[0-9a-f]" * 12 + ".npz")} | {LEFT_OUT}
+        for path in new:
+            path.replace(folder / path.name)
+        for stale in old - {path.name for path in new}:
+            (folder / stale).unlink(missing_ok=True)
+
+
+def _arrays_name(digest: str) -> str:
+    return f"arrays-{digest[:12]}.npz"
 
 
 def _digest(path: Path) -> str:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from aar.kernel import kernel
-from aar.language.lexicon import END, START
+from aar.language.lexicon import END, SILENCE, START
+from aar.ragged import starts_of
 from aar.search.scorer import Evidence
 from aar.search.viterbi import FIELDS, LINK_EXTRA, NEIGHBOUR, ROW, STATE, add_link, run_viterbi
 from aar.search.word_models import WordModels
@@ -41,6 +42,18 @@ def align(models: WordModels, words: np.ndarray, evidence: Evidence) -> Alignmen
     return Alignment(
         path[:, ROW], path[:, NEIGHBOUR], path[:, STATE], lengths[lengths > 0], exits[-1]
     )
+
+
+def syllable_frames(
+    models: WordModels, words: np.ndarray, alignment: Alignment
+) -> list[np.ndarray]:
+    """For each word, (syllables, 2): each one's first frame and one past its last."""
+    edges, spoken = starts_of(alignment.lengths), models.syllable[alignment.rows] != SILENCE
+    opens = models.opens[alignment.rows]
+    closes = spoken & np.append(opens[1:] | ~spoken[1:], True)
+    frames = np.column_stack([edges[:-1][opens], edges[1:][closes]])
+    word_ends = np.cumsum(models.word_starts[words + 1] - models.word_starts[words])
+    return np.split(frames, np.cumsum(opens[spoken])[word_ends[:-1] - 1])
 
 
 @kernel

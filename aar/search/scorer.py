@@ -32,6 +32,16 @@ class Evidence:
         return np.stack([scorer.scores(needed) for scorer in self.scorers]), columns
 
 
+@dataclass(frozen=True)
+class TableScorer:
+    """Scores that are known already."""
+
+    values: np.ndarray  # (frames, states)
+
+    def scores(self, states: np.ndarray | None = None) -> np.ndarray:
+        return self.values if states is None else self.values.take(states, axis=1)
+
+
 class Remembering:
     """A scorer that keeps its last answer, for trying many weights on one lattice."""
 

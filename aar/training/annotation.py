@@ -1,11 +1,14 @@
 """The first annotation, made with no model: pair group-delay segments with the text's syllables."""
 
+from itertools import zip_longest
+
 import numpy as np
 
 from aar.acoustic.topology import SILENCE_STATES, Topology
 from aar.kernel import kernel
 from aar.ragged import ranges, starts_of
 from aar.signal.voice import Clip
+from aar.training.selection import Recording
 from aar.training.voices import Labels, TrainingVoice
 
 _MOST_JOINED = 4  # segments for one syllable, or syllables for one segment
@@ -14,12 +17,21 @@ _PAUSE_IN_WORD = 2.0
 _NOISE = 1.5  # for a segment that is left to silence
 
 
-def annotate(voice: TrainingVoice, topology: Topology) -> Labels:
-    pairs = zip(voice.clips, voice.transcripts, strict=True)
-    rows, lengths = map(
-        np.concatenate, zip(*(_annotate(*pair, topology) for pair in pairs), strict=True)
-    )
+def annotate(voice: TrainingVoice, topology: Topology, step: float) -> Labels:
+    parts = [
+        _annotate(clip, words, _marked_frames(recording, clip, step), topology)
+        for clip, words, recording in zip_longest(voice.clips, voice.transcripts, voice.recordings)
+    ]
+    rows, lengths = map(np.concatenate, zip(*parts, strict=True))
     return Labels(rows, np.full(len(rows), -1, np.int32), lengths)
+
+
+def _marked_frames(recording: Recording | None, clip: Clip, step: float) -> np.ndarray | None:
+    """(words, 2) frames, where the user has marked every word."""
+    if recording is None or len(recording.utterance.word_times) != len(recording.words):
+        return None
+    frames = np.rint((np.ravel(recording.utterance.word_times) - clip.start) / step).astype(int)
+    return np.maximum.accumulate(frames.clip(0, clip.frames)).reshape(-1, 2)
 
 
 def pair_segments(segments: np.ndarray, sizes: np.ndarray, opens_word: np.ndarray) -> np.ndarray:
@@ -34,13 +46,16 @@ def pair_segments(segments: np.ndarray, sizes: np.ndarray, opens_word: np.ndarra
             taken, said = segment, syllable
         if said:
             first, last = segments[segment - taken, 0], segments[segment - 1, 1]
-            cuts = _divide(first, last, sizes[syllable - said : syllable])
-            spans[syllable - said : syllable] = np.column_stack([cuts[:-1], cuts[1:]])
+            spans[syllable - said : syllable] = _divide(
+                first, last, sizes[syllable - said : syllable]
+            )
         segment, syllable = segment - taken, syllable - said
     return spans
 
 
-def _annotate(clip: Clip, words: np.ndarray, topology: Topology) -> tuple[np.ndarray, np.ndarray]:
+def _annotate(
+    clip: Clip, words: np.ndarray, marked: np.ndarray | None, topology: Topology
+) -> tuple[np.ndarray, np.ndarray]:
     """Rows and their lengths: a pause, perhaps of no frames, before and after each syllable."""
     _, word_rows, word_starts = topology.words
     lexicon = topology.lexicon
@@ -48,9 +63,14 @@ def _annotate(clip: Clip, words: np.ndarray, topology: Topology) -> tuple[np.nda
     sizes = topology.sizes[lexicon.word_syllables[ranges(lexicon.word_starts[words], counts)]]
     opens_word = np.zeros(len(sizes) + 1, bool)
     opens_word[starts_of(counts)] = True
-    edges = np.concatenate(
-        [[0], pair_segments(clip.segments, sizes, opens_word).ravel(), [clip.frames]]
-    )
+    if marked is None:
+        spans = pair_segments(clip.segments, sizes, opens_word)
+    else:
+        own_sizes = np.split(sizes, np.cumsum(counts)[:-1])
+        spans = np.concatenate(
+            [_divide(a, b, own) for (a, b), own in zip(marked, own_sizes, strict=True)]
+        )
+    edges = np.concatenate([[0], spans.ravel(), [clip.frames]])
 
     chains = np.full(len(edges) - 1, SILENCE_STATES)
     chains[1::2] = sizes
@@ -65,7 +85,8 @@ def _annotate(clip: Clip, words: np.ndarray, topology: Topology) -> tuple[np.nda
 
 
 def _divide(first: int, last: int, sizes: np.ndarray) -> np.ndarray:
-    return first + (last - first) * starts_of(sizes) // sizes.sum()
+    cuts = first + (last - first) * starts_of(sizes) // sizes.sum()
+    return np.column_stack([cuts[:-1], cuts[1:]])
 
 
 @kernel

@@ -28,13 +28,13 @@ def climb(passes: Passes) -> Rung:
     """From no model to mixtures for every stream, leaving the voices labelled and adapted."""
     units, training = passes.config.units, passes.config.training
     log.info("Pairing segments with syllables, and training the first models")
-    _first_models(passes)
+    frames = sum(voice.starts[-1] for voice in passes.voices)
+    sample = replace(passes, voices=passes.voices[:: max(1, round(frames / _FIRST_FRAMES))])
+    tying, stream = first_models(sample)
+    passes.realign(tying, stream, sample.durations(tying)[1])
 
     log.info("Tying states by their context")
-    speech = sum(voice.speech_frames for voice in passes.voices)
-    states = round(units.state_growth * np.sqrt(speech))
-    tying = passes.grow_trees(_plain("mfcc"), states // 2, in_context=True)
-    stream = _grow(passes, tying, passes.new_stream(tying, _plain("mfcc")), _ROUGH_MIXTURES)
+    tying, stream = context_models(passes)
     _realign(passes, tying, stream)
 
     projections = {name: _plain(name) for name in STREAMS}
@@ -46,7 +46,7 @@ def climb(passes: Passes) -> Rung:
     _realign(passes, tying, passes.reestimate(tying, stream))
 
     if units.tied:
-        tying = passes.grow_trees(projections["mfcc"], states, in_context=True)
+        tying = passes.grow_trees(projections["mfcc"], _states_due(passes), in_context=True)
     else:
         heard = np.flatnonzero(passes.topology.lexicon.examples).max() + 1
         tying = Tying.untied(passes.topology.sizes[:heard])
@@ -84,18 +84,27 @@ def take_in(everyone: Passes, rung: Rung) -> Rung:
     return Rung(rung.tying, streams)
 
 
-def _first_models(passes: Passes) -> None:
-    """Models of each sound's parts, from the paired segments of a sample of the voices."""
-    frames = sum(voice.starts[-1] for voice in passes.voices)
-    sample = replace(passes, voices=passes.voices[:: max(1, round(frames / _FIRST_FRAMES))])
-    for voice in sample.voices:
-        voice.labels = annotate(voice, passes.topology)
-    tying = sample.grow_trees(_plain("mfcc"), 4 * passes.topology.edge, in_context=False)
-    stream = sample.new_stream(tying, _plain("mfcc"))
+def first_models(passes: Passes) -> tuple[Tying, Stream]:
+    """Models of each sound's parts, from the segments paired with syllables."""
+    for voice in passes.voices:
+        voice.labels = annotate(voice, passes.topology, passes.config.features.step_ms / 1000)
+    tying = passes.grow_trees(_plain("mfcc"), 4 * passes.topology.edge, in_context=False)
+    stream = passes.new_stream(tying, _plain("mfcc"))
     for most in _FIRST_MIXTURES:
-        _realign(sample, tying, stream)
-        stream = sample.reestimate(tying, _split(sample, stream, most))
-    passes.realign(tying, stream, sample.durations(tying)[1])
+        _realign(passes, tying, stream)
+        stream = passes.reestimate(tying, _split(passes, stream, most))
+    return tying, stream
+
+
+def context_models(passes: Passes) -> tuple[Tying, Stream]:
+    """Small models of sounds in context, from voices that are aligned already."""
+    tying = passes.grow_trees(_plain("mfcc"), _states_due(passes) // 2, in_context=True)
+    return tying, _grow(passes, tying, passes.new_stream(tying, _plain("mfcc")), _ROUGH_MIXTURES)
+
+
+def _states_due(passes: Passes) -> int:
+    speech = sum(voice.speech_frames for voice in passes.voices)
+    return round(passes.config.units.state_growth * speech**0.5)
 
 
 def _plain(stream: str) -> Projection:

@@ -1,20 +1,12 @@
-"""Choose which recordings to train on, and which to hold back for tuning."""
+"""Choose which recordings to hold back for tuning."""
 
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import accumulate, groupby
 
-from aar.errors import AarError
-from aar.files.audio import read_header
 from aar.files.config import TrainingSettings
-from aar.files.corpus import Utterance
-from aar.progress import log, track
-from aar.text.normalise import normalise
-from aar.text.syllables import Syllabifier
+from aar.files.utterance import Utterance
 
-LONGEST_SECONDS = 180  # aligning takes memory in proportion to audio × text
 _FEWEST_TO_TUNE = 20  # recordings
 
 
@@ -23,7 +15,8 @@ class Recording:
     utterance: Utterance
     words: list[str]
     seconds: float
-    rate: int
+    rate: int  # Hz; that of the telephone if the audio holds no more
+    voice: str = ""  # for a stretch of a bulletin: those with the same one are adapted together
 
     @property
     def speaker(self) -> str:
@@ -36,31 +29,6 @@ class Split:
     tuning: list[Recording]
     spare: list[Recording]  # held-back speech beyond what tuning needs
     description: str
-
-
-def usable_recordings(utterances: Sequence[Utterance], syllabifier: Syllabifier) -> list[Recording]:
-    """The recordings that pass the quick checks, in a fixed order. The others are named."""
-    spellable = cache(lambda word: syllabifier(word) is not None)
-    recordings = []
-    for utterance in track(utterances, "Checking", len(utterances)):
-        words, path = normalise(utterance.text), utterance.audio
-        try:
-            if not words:
-                raise AarError(f"{path}: its transcript is empty; write what is said")
-            if not any(map(spellable, words)):
-                script = syllabifier.rules.script
-                raise AarError(
-                    f"{path}: its transcript is not in {script} script; retype it in Unicode"
-                )
-            seconds, rate = read_header(path)
-            if seconds > LONGEST_SECONDS:
-                raise AarError(
-                    f"{path}: over {LONGEST_SECONDS} s long; cut it and its text into sentences"
-                )
-            recordings.append(Recording(utterance, words, seconds, rate))
-        except AarError as error:
-            log.warning("%s (left out)", error)
-    return sorted(recordings, key=lambda item: (item.speaker, item.utterance.name, item.words))
 
 
 def hold_back(recordings: list[Recording], settings: TrainingSettings) -> Split:

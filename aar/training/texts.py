@@ -17,10 +17,14 @@ from aar.language.ngrams import Ngrams
 from aar.progress import log
 from aar.text.normalise import main_script, normalise
 from aar.text.rules import choose_rules
+from aar.text.script import Script
 from aar.text.syllables import Syllabifier
+from aar.training.selection import Recording
 
 Sentence = list[str]
 _TELLING_WORDS = 4  # a sentence this long gives itself away even inside a longer line
+_TELLING_RUN = 6  # and so do this many words from a stretch of a bulletin
+_LONGEST_SENTENCE = 60  # words
 
 
 def make_syllabifier(
@@ -44,6 +48,15 @@ def read_sentences(path: Path) -> list[Sentence]:
     if not sentences:
         raise AarError(f"{path}: the file holds no words; give text with one sentence on a line")
     return sentences
+
+
+def script_sentences(text: str) -> list[Sentence]:
+    """A bulletin's sentences. Text with no breaks is cut up, so that a part can be held back."""
+    return [
+        words[at : at + _LONGEST_SENTENCE]
+        for words in Script.parse(text).sentences()
+        for at in range(0, len(words), _LONGEST_SENTENCE)
+    ]
 
 
 def make_lexicon(
@@ -109,10 +122,16 @@ class LanguageData:
     extra: Sequence[Sentence]
     order: int
 
-    def for_tuning(self, held_back: Sequence[Sentence]) -> tuple[Ngrams, list[float]]:
+    def for_tuning(self, held_back: Sequence[Recording]) -> tuple[Ngrams, list[float]]:
         """A model that has not seen the held-back sentences, and the texts' best shares in it."""
-        estimator = self._estimator([without(text, held_back) for text in self._texts])
-        shares = estimator.best_shares(self._encode(held_back))
+        hidden = [item.words for item in held_back]
+        for item in (item for item in held_back if item.voice):  # its edges may not be a line's
+            hidden += Script.parse(item.utterance.text).sentences()
+            hidden += [
+                item.words[at : at + _TELLING_RUN] for at in range(len(item.words) - _TELLING_RUN)
+            ]
+        estimator = self._estimator([without(text, hidden) for text in self._texts])
+        shares = estimator.best_shares(self._encode([item.words for item in held_back]))
         return estimator.mix(shares), shares
 
     def complete(self, shares: Sequence[float] | None) -> Ngrams:

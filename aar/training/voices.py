@@ -47,8 +47,8 @@ class TrainingVoice:
     path: Path
     extras: list[ExtraAnalysis]
     speech_sum: np.ndarray  # of the speech frames' features
-    mean: np.ndarray = field(init=False)
-    labels: Labels = field(init=False)
+    mean: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
+    labels: Labels = field(default_factory=lambda: Labels(*np.zeros((3, 0), np.int32)))
     transforms: dict[str, np.ndarray] = field(default_factory=dict)  # by stream
 
     def __post_init__(self) -> None:
@@ -72,7 +72,9 @@ class Analyser:
 
     def analyse(self, recordings: Sequence[Recording], label: str) -> list[TrainingVoice]:
         """Voices from the recordings whose audio can hold their text. The others are named."""
-        groups = group_by_voice([r.speaker for r in recordings], [r.seconds for r in recordings])
+        groups = group_by_voice(
+            [r.voice or r.speaker for r in recordings], [r.seconds for r in recordings]
+        )
         work = [(f"{label}-{n}", [recordings[i] for i in group]) for n, group in enumerate(groups)]
         voices = parallel_map(lambda item: self._voice(*item), work, self.cores)
         return [voice for voice in track(voices, "Analysing", len(work)) if voice]
@@ -96,7 +98,7 @@ class Analyser:
 
     def _clip(self, recording: Recording) -> tuple[np.ndarray, Clip, list[np.ndarray]]:
         path, lexicon, training = (
-            recording.utterance.audio,
+            recording.utterance.source,
             self.topology.lexicon,
             self.config.training,
         )
@@ -105,7 +107,7 @@ class Analyser:
         syllables = lexicon.word_syllables[ranges(firsts, lexicon.word_starts[words + 1] - firsts)]
         rare = (lexicon.examples[syllables] < training.rare_examples) & (syllables >= FIRST_SOUND)
         framings = [None, *(training.extra_analyses if rare.any() else [])]
-        samples = read_samples(path, self.config.features.rate)
+        samples = read_samples(recording.utterance.source, self.config.features.rate)
         found = analyse_clip(samples, self.front_end, self.config.segmentation, framings=framings)
         if found is None:
             raise AarError(f"{path}: no speech was found in it; check the recording")

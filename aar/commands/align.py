@@ -1,0 +1,35 @@
+"""Time the words and syllables of a recording's text, and mark where the two disagree.
+
+example:
+  aar align bulletin.mp3 bulletin.txt --model my-model --format textgrid > bulletin.TextGrid
+"""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+import aar
+from aar.commands.model_options import add_model_option
+from aar.files.config import load_config
+from aar.files.writers import TRANSCRIPT_WRITERS, word_labels
+from aar.progress import log
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("audio", metavar="AUDIO")
+    parser.add_argument("text", metavar="TEXT", help="a file with what is said")
+    add_model_option(parser)
+    parser.add_argument("--format", type=str.lower, choices=TRANSCRIPT_WRITERS, default="txt")
+
+
+def run(options: Namespace) -> int:
+    if options.config:
+        load_config(options.config)  # nothing in it bears on alignment, but a slip is worth naming
+    found = aar.align(options.audio, options.text, options.model, jobs=options.jobs)
+    log.info("Model %s", options.model)
+    for doubt in found.doubtful or []:
+        quoted = f": {doubt.text[:80]}" if doubt.text else ""
+        log.warning("%.2f to %.2f s: %s%s", doubt.start, doubt.end, doubt.reason, quoted)
+    sys.stdout.write(
+        (word_labels if options.format == "txt" else TRANSCRIPT_WRITERS[options.format])(found)
+    )
+    return 0

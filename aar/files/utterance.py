@@ -1,0 +1,26 @@
+"""What every corpus reader gives."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from aar.files.audio import Excerpt
+
+
+@dataclass(frozen=True)
+class Utterance:
+    name: str  # the path or id, as the corpus gives it
+    audio: Path
+    speaker: str  # empty where the corpus does not say
+    text: str
+    span: tuple[float, float] | None = None  # seconds, where it is a part of its file
+    word_times: tuple[tuple[float, float], ...] = ()  # the user's marks, in seconds into the span
+
+    @property
+    def source(self) -> Path | Excerpt:
+        return Excerpt(self.audio, *self.span) if self.span else self.audio
+
+
+@dataclass(frozen=True)
+class Corpus:
+    utterances: list[Utterance] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)  # one line for each entry that was left out

@@ -1,0 +1,132 @@
+"""Align a recording of any length with its text: the automatic annotation."""
+
+import os
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from aar.acoustic.stream import StreamScorer
+from aar.acoustic.topology import Topology
+from aar.errors import AarError
+from aar.files.audio import Audio, Source, as_source, read_header
+from aar.files.plain import read_text
+from aar.files.resources import DEFAULT_MODEL
+from aar.files.transcript import TimedSyllable, TimedWord, Transcript
+from aar.jobs.listening import analyse_pieces, read_pieces
+from aar.model.model import Model
+from aar.model.storage import ModelName, load_model
+from aar.progress import track
+from aar.search.doubts import describe, find_doubts
+from aar.search.following import Piece, Placement, follow
+from aar.search.word_models import build_word_models
+from aar.signal.timeline import Timeline
+from aar.signal.voice import Clip, Voice
+from aar.text.script import Script
+from aar.workers import count_cores, parallel_map
+
+_FILLER = 0.3  # see `search.following`; a finished model can afford to be lenient
+
+
+def align(
+    audio: Audio,
+    text: str | os.PathLike[str] | None = None,
+    model: ModelName | Model = DEFAULT_MODEL,
+    rate: int | None = None,
+    *,
+    transcript: str | None = None,
+    jobs: int | None = None,
+) -> Transcript:
+    """Time the words of the file `text`, or of the string `transcript`, as they are written.
+
+    A word that is not heard gets no duration. `doubtful` lists where audio and text disagree.
+    """
+    if (text is None) == (transcript is None):
+        raise AarError("give either a file as `text`, or a string as `transcript`")
+    source, cores = as_source(audio, rate), count_cores(jobs)
+    seconds = read_header(source)[0]
+    script = Script.parse(read_text(Path(text)) if text is not None else transcript or "")
+    if not script.words:
+        raise AarError(f"{text or 'the transcript'}: it holds no words; write what is said")
+    loaded = model if isinstance(model, Model) else load_model(model)
+    lexicon = loaded.lexicon.for_words(script.words, loaded.syllabifier)
+    if not lexicon.spoken.any():
+        raise AarError(
+            f"{text or 'the transcript'}: no word is in {loaded.rules.script} script; choose a --model of its language"
+        )
+    acoustics, clips = loaded.acoustics, list[Clip]()
+    models = build_word_models(
+        Topology(lexicon, loaded.config.units), acoustics.tying, acoustics.loops
+    )
+    placements = follow(
+        models, lexicon.encode(script.words), _pieces(source, loaded, clips, cores), _FILLER
+    )
+
+    timeline = Timeline(clips, loaded.front_end.step)
+    doubts = find_doubts(placements, timeline.speech)
+    doubted = {place for doubt in doubts for place in range(doubt.first, doubt.last)}
+    words = list(_timed_words(script, placements, doubted, timeline, loaded))
+    path = os.fspath(audio) if isinstance(audio, str | os.PathLike) else None
+    return Transcript(
+        path, seconds, words, [describe(doubt, timeline.seconds, script) for doubt in doubts]
+    )
+
+
+def _pieces(source: Source, model: Model, clips: list[Clip], cores: int) -> Iterator[Piece]:
+    """Scores for the recording, piece by piece. Each piece's clip is added to `clips`."""
+    stream = model.acoustics.streams["mfcc"]
+
+    def score(piece: tuple[float, np.ndarray]) -> list[tuple[Clip, np.ndarray]]:
+        scored = []
+        for clip, features in analyse_pieces([piece], model):
+            voice = Voice([clip], features).normalised(model.feature_mean)
+            scored.append(
+                (
+                    clip,
+                    StreamScorer(
+                        stream, stream.projection.apply(voice.features, voice.starts)
+                    ).scores(),
+                )
+            )
+        return scored
+
+    for scored in track(parallel_map(score, read_pieces(source, model), cores), "Aligning"):
+        for clip, scores in scored:
+            clips.append(clip)
+            yield Piece(scores, np.bincount(clip.speech, minlength=clip.frames) > 0)
+
+
+def _timed_words(
+    script: Script,
+    placements: list[Placement | None],
+    doubted: set[int],
+    timeline: Timeline,
+    model: Model,
+) -> Iterator[TimedWord]:
+    """One for each written token, which may hold several words: `well-known`."""
+    reached = 0.0
+    for token, group in groupby(range(len(placements)), script.owners.__getitem__):
+        syllables: list[TimedSyllable] = []
+        places, confidence = list(group), 1.0
+        for place in places:
+            placement = placements[place]
+            confidence = min(
+                confidence, 0.5 + 0.5 * float(np.tanh(2 * placement.margin)) if placement else 0.0
+            )
+            syllables += (
+                model.timed_syllables(script.words[place], timeline.seconds(placement.syllables))
+                if placement
+                else []
+            )
+        start, reached = (
+            (syllables[0].start, syllables[-1].end) if syllables else (reached, reached)
+        )
+        yield TimedWord(
+            script.written[token],
+            start,
+            reached,
+            round(confidence, 3),
+            syllables,
+            not doubted.isdisjoint(places),
+        )

@@ -1,0 +1,61 @@
+"""A long transcript: its words as the user wrote them, and where its sentences end."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from aar.text.normalise import normalise
+
+_SENTENCE_END = re.compile(r"[.!?…।॥።፧։؟۔][\"'”’»)\]]*$")
+_TOKEN = re.compile(r"[^\s፡]+፡*|\n")  # Ethiopic may part its words with ፡ alone
+
+
+@dataclass(frozen=True)
+class Script:
+    words: list[str]  # normalised
+    written: list[str]  # the user's tokens, with their punctuation
+    owners: np.ndarray  # (words,) the token that each word comes from
+    breaks: np.ndarray  # (words + 1,) whether a line or sentence ends before each word
+
+    @classmethod
+    def parse(cls, text: str) -> "Script":
+        words, written, owners, breaks = list[str](), list[str](), list[int](), [True]
+        opening = ""  # punctuation that stands before the first word
+        for token in _TOKEN.findall(re.sub(r"\r\n?", "\n", text)):
+            own = normalise(token)
+            if own:
+                own[-1] = own[-1].rstrip("'") if _closes_quote(token, written) else own[-1]
+                words += own
+                owners += [len(written)] * len(own)
+                breaks += [False] * len(own)
+                written.append(opening + token)
+                opening = ""
+            elif token != "\n" and written:
+                written[-1] += " " + token
+            elif token != "\n":
+                opening += token + " "
+            breaks[-1] |= token == "\n" or bool(_SENTENCE_END.search(token))
+        breaks[-1] = True
+        return cls(words, written, np.array(owners, np.int64), np.array(breaks))
+
+    def sentences(self, first: int = 0, last: int | None = None) -> list[list[str]]:
+        """Words first:last, cut at the breaks."""
+        last = len(self.words) if last is None else last
+        cuts = sorted({first, last, *(first + np.flatnonzero(self.breaks[first:last])).tolist()})
+        return [self.words[a:b] for a, b in pairwise(cuts)]
+
+    def quote(self, first: int, last: int) -> str:
+        """Words first:last, as written."""
+        return (
+            " ".join(self.written[self.owners[first] : self.owners[last - 1] + 1])
+            if first < last
+            else ""
+        )
+
+
+def _closes_quote(token: str, written: list[str]) -> bool:
+    return token.rstrip(".,!?;:")[-1:] in ("'", "’") and any(
+        w[0] in "'‘" for w in [*written[-60:], token]
+    )

@@ -1,0 +1,139 @@
+"""Say what a corpus holds and what is wrong with it. Training starts with the same checks."""
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from aar.errors import AarError
+from aar.files.audio import Excerpt, read_header, read_samples
+from aar.files.config import Overrides, load_config
+from aar.files.corpus import read_corpus
+from aar.files.utterance import Utterance
+from aar.progress import track
+from aar.signal.bandwidth import NARROW_RATE, is_narrow
+from aar.text.script import Script
+from aar.text.syllables import Syllabifier, Syllable
+from aar.training.selection import Recording
+from aar.training.texts import make_syllabifier
+from aar.workers import count_cores, parallel_map
+
+PathName = str | os.PathLike[str]
+_FASTEST = 14  # syllables a second
+_SLOWEST = 0.1  # the same, once a recording is over 20 s long
+_CLIPPED = 0.002  # share of the samples at the peak
+_QUICK_SUFFIXES = (".wav", ".flac", ".sph", ".aif", ".aiff", ".au")
+_QUICK_SECONDS, _SLOW_SECONDS = 30, 1  # listened to, in formats that are quick to decode, or not
+
+
+@dataclass(frozen=True)
+class Check:
+    recordings: list[Recording]  # those that can be used, in a fixed order
+    faults: list[str]  # one line for each that cannot
+    warnings: list[str]  # about recordings that are used all the same
+    syllables: Counter[str]  # examples of each, by its sounds
+    rare_syllables: list[str]
+    syllabifier: Syllabifier
+
+    @property
+    def hours(self) -> float:
+        return sum(recording.seconds for recording in self.recordings) / 3600
+
+    @property
+    def speakers(self) -> list[str]:
+        return sorted({recording.speaker for recording in self.recordings} - {""})
+
+
+def check(
+    corpus: PathName,
+    *,
+    language: str | None = None,
+    pronunciations: PathName | None = None,
+    config: Overrides = None,
+    jobs: int | None = None,
+) -> Check:
+    """Check every transcript, every audio header, and the middle of every recording."""
+    rare, cores = load_config(config).training.rare_examples, count_cores(jobs)
+    listed = read_corpus(corpus)
+    texts = [Script.parse(utterance.text).words for utterance in listed.utterances]
+    syllabifier = make_syllabifier(
+        texts, language, Path(pronunciations) if pronunciations else None, corpus
+    )
+    spell = cache(syllabifier)
+
+    def one(item: tuple[Utterance, list[str]]) -> tuple[Recording, bool] | AarError:
+        try:
+            return _check_one(*item, spell, syllabifier.rules.script)
+        except AarError as error:
+            return error
+
+    items = list(zip(listed.utterances, texts, strict=True))
+    results = list(track(parallel_map(one, items, cores), "Checking", len(items)))
+    usable = [result for result in results if not isinstance(result, AarError)]
+    recordings = sorted(
+        (r for r, _ in usable), key=lambda r: (r.speaker, r.utterance.name, r.words)
+    )
+    warnings = [
+        f"{r.utterance.source}: the audio is clipped; record at a lower level"
+        for r, clipped in usable
+        if clipped
+    ]
+    narrow = [r for r in recordings if r.rate <= NARROW_RATE]
+    if 2 * len(narrow) < len(recordings):
+        warnings += [
+            f"{r.utterance.source}: telephone-band, unlike the rest; use a fuller copy if there is one"
+            for r in narrow
+        ]
+    else:
+        warnings.append(
+            f"{corpus}: the audio is telephone-band, so a model will hear nothing above 4 kHz"
+        )
+    syllables = Counter(
+        " ".join(s.sounds) for r in recordings for word in r.words for s in spell(word) or []
+    )
+    return Check(
+        recordings,
+        listed.faults + [str(result) for result in results if isinstance(result, AarError)],
+        warnings if recordings else [],
+        syllables,
+        sorted(name for name, count in syllables.items() if count < rare),
+        syllabifier,
+    )
+
+
+def _check_one(
+    utterance: Utterance,
+    words: list[str],
+    spell: Callable[[str], list[Syllable] | None],
+    script: str,
+) -> tuple[Recording, bool]:
+    """The recording, and whether it is clipped."""
+    source, spelled = utterance.source, [spell(word) for word in words]
+    seconds, rate = read_header(source)
+    if not words:
+        raise AarError(f"{source}: its transcript is empty; write what is said")
+    if sum(map(bool, spelled)) <= len(words) // 10:
+        raise AarError(f"{source}: its transcript is not in {script} script; retype it in Unicode")
+    syllables = sum(len(parts) if parts else 1 for parts in spelled)
+    if syllables > _FASTEST * seconds or syllables < _SLOWEST * (seconds - 20):
+        amount = "little" if syllables > seconds else "much"
+        raise AarError(
+            f"{source}: {seconds:.2f} s of audio is far too {amount} for {len(words)} words; check its text"
+        )
+    length = min(
+        seconds,
+        _QUICK_SECONDS if utterance.audio.suffix.lower() in _QUICK_SUFFIXES else _SLOW_SECONDS,
+    )
+    start = (utterance.span[0] if utterance.span else 0) + (seconds - length) / 2
+    samples = read_samples(Excerpt(utterance.audio, start, start + length), rate)
+    peak = np.abs(samples).max(initial=0)
+    clipped = bool(
+        peak > 0.01 and (np.abs(samples) > 0.999 * peak).sum() > max(_CLIPPED * len(samples), 20)
+    )
+    return Recording(
+        utterance, words, seconds, min(rate, NARROW_RATE) if is_narrow(samples, rate) else rate
+    ), clipped
