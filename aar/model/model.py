@@ -69,7 +69,11 @@ class Model:
     def recognizable(self) -> np.ndarray:
         """(words,) which of the lexicon's words can come out."""
         unigrams = self.ngrams.log_prob[1 : 1 + len(self.lexicon.words)]
-        return self.lexicon.spoken & (unigrams > -np.inf)
+        lexicon, known = self.lexicon, self.lexicon.spoken & (unigrams > -np.inf)
+        if self.config.units.tied:
+            return known
+        heard = self.acoustics.evidence.examples[lexicon.word_syllables] > 0  # or it has no model
+        return known & np.logical_and.reduceat(heard, lexicon.word_starts[:-1])
 
     def timed_syllables(self, word: str, times: np.ndarray) -> list[TimedSyllable]:
         """The word's syllables as written, at `times` (syllables, 2). A numeral stays whole."""

@@ -195,6 +195,8 @@ def _step(
             else:
                 score = moved + scores[state]
                 if nodes[node, KIND] == net.OPENING:
+                    if onset == -np.inf and node < network.joints:
+                        break  # between words, the rest of the edges open syllables too
                     score += onset
                 elif nodes[node, KIND] == net.PAUSING and kind != net.HUB:
                     score -= terms.pause_penalty

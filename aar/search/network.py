@@ -25,6 +25,7 @@ START_NODE = SILENCE_STATES  # a hub; the pause's states come before it
 
 class Network(NamedTuple):
     nodes: np.ndarray  # (nodes + 1, 6); a node's edges end where the next one's start
+    joints: int  # the nodes between words come first; this many
     targets: np.ndarray  # (edges,) the node that each leads to; self-loops are implied
     best_unigram: np.ndarray  # (nodes,) of the words still possible
     ranked_words: np.ndarray  # (ranks,)
@@ -65,6 +66,7 @@ def build_network(models: WordModels, ngrams: Ngrams, allowed: np.ndarray) -> Ne
     nodes[:, EDGES] = np.append(edge_starts[:-1], edge_starts[-1] + child_starts)
     return Network(
         nodes,
+        len(joints),
         np.concatenate(targets, dtype=np.int32),
         np.append(joint_unigram, best_unigram),
         ranked,
