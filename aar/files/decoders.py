@@ -83,9 +83,9 @@ def _with_ffmpeg(path: Path, cause: str) -> Iterator[Opened]:
             if not container.streams.audio:
                 raise AarError(f"{path}: the file has no sound track; give one that has")
             stream = container.streams.audio[0]
-            rate, origin, base = stream.rate, stream.start_time or 0, stream.time_base or 1
-            if not rate:
+            if not stream.codec_context or not stream.rate:
                 raise _unreadable(path, cause)
+            rate, origin, base = stream.rate, stream.start_time or 0, stream.time_base or 1
             if container.duration:
                 seconds = container.duration / av.time_base
             else:  # browsers record webm with no length in it

@@ -5,7 +5,7 @@ from scipy.fft import rfft, rfftfreq
 
 NARROW_RATE = 8000  # Hz
 _KEPT, _LOST = (2500, 3300), (4400, 5400)  # Hz
-_CLIFF = 10 ** (-30 / 10)  # no voice or microphone falls this fast between the two
+_CLIFF = 10 ** (-37 / 10)  # no voice or microphone falls this fast between the two
 
 
 def is_narrow(samples: np.ndarray, rate: int) -> bool:

@@ -1,5 +1,6 @@
 """The ladder of acoustic models: each rung's alignment teaches a finer one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from aar.training.annotation import annotate
 from aar.training.passes import Passes
 
 _FIRST_FRAMES = 200_000  # the first models learn from about this much
-_FIRST_MIXTURES = (1, 1, 2, 2, 4, 4, 8, 8)  # at each of their alignments
+FIRST_MIXTURES = (1, 1, 2, 2, 4, 4, 8, 8)  # at each of their alignments
 _ROUGH_MIXTURES = 4  # for models that only serve to align
 _FRAMES_PER_GAUSSIAN = 20  # a state grows no more Gaussians than leave each this many
 
@@ -84,13 +85,13 @@ def take_in(everyone: Passes, rung: Rung) -> Rung:
     return Rung(rung.tying, streams)
 
 
-def first_models(passes: Passes) -> tuple[Tying, Stream]:
+def first_models(passes: Passes, mixtures: Sequence[int] = FIRST_MIXTURES) -> tuple[Tying, Stream]:
     """Models of each sound's parts, from the segments paired with syllables."""
     for voice in passes.voices:
         voice.labels = annotate(voice, passes.topology, passes.config.features.step_ms / 1000)
     tying = passes.grow_trees(_plain("mfcc"), 4 * passes.topology.edge, in_context=False)
     stream = passes.new_stream(tying, _plain("mfcc"))
-    for most in _FIRST_MIXTURES:
+    for most in mixtures:
         _realign(passes, tying, stream)
         stream = passes.reestimate(tying, _split(passes, stream, most))
     return tying, stream
