@@ -88,9 +88,7 @@ def main():
     args = parser.parse_args()
     text = args.folder / "lm.txt" if (args.folder / "lm.txt").exists() else None
     utterances, base = read_corpus(args.folder).utterances, None
-    print(
-        "| From | Hours used | WER % | Ratio | Processor s | Ratio |\n|---|---:|---:|---:|---:|---:|"
-    )
+    print("| From | Hours used | WER % | Ratio | Processor s | Ratio |\n|---|" + "---:|" * 5)
     for name in ("sentences", "bulletins", "flawed"):
         corpus, output = args.work / name if base else args.folder, args.work / f"{name}-model"
         truth = base and make_bulletins(utterances, corpus, name == "flawed", args.unbroken)

@@ -59,7 +59,8 @@ def report(folder, preset, streams_only, jobs):
     evidence = model.acoustics.evidence
     advantage, shares = evidence.mfcc_advantage, evidence.entropy_shares[evidence.examples > 0]
     print(
-        f"\nSyllables that favour MFCC, and MODGDF: {(advantage > 0).sum()} and {(advantage < 0).sum()}"
+        f"\nSyllables that favour MFCC, and MODGDF: "
+        f"{(advantage > 0).sum()} and {(advantage < 0).sum()}"
         f" on held-back frames; {(shares > 0.5).sum()} and {(shares < 0.5).sum()} by entropy."
         f"\nIn use: {aar.Recognizer(model).describe()}."
     )

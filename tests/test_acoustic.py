@@ -11,7 +11,7 @@ from aar.acoustic import estimation, transforms
 from aar.acoustic.estimation import Occupancy
 from aar.acoustic.forward_backward import Examples, forward_backward
 from aar.acoustic.mixtures import Mixtures, expand
-from aar.acoustic.stream_weights import StreamEvidence
+from aar.acoustic.stream_weights import SHARE_GRID, StreamEvidence
 from aar.acoustic.topology import COLUMNS, LEFT, SOUND
 from aar.acoustic.tree_growing import context_questions, grow_trees
 from aar.files.config import load_config
@@ -115,6 +115,14 @@ def test_the_stream_nearer_the_joint_entropy_weighs_more_and_rare_syllables_shif
     assert evidence.entropy_shares == pytest.approx([0.8, 0.2, 0.8, 0.5], abs=0.01)
     shares = evidence.mfcc_shares("entropy", replace(load_config().weights, mfcc=0.7, entropy=0.5))
     assert shares[0] > shares[2] > shares[3] == pytest.approx(0.7) and shares[1] < 0.7
+
+
+def test_line_search_and_switching_follow_each_syllables_trials():
+    peaked = [1000 * (0.8 - (SHARE_GRID - best) ** 2) for best in (0.2, 0.9, 0.9)]
+    trials = np.vstack([np.column_stack([np.full(3, 1000), peaked]), np.zeros(12)])
+    evidence, weights = StreamEvidence(np.ones(4), np.zeros((4, 3)), trials), load_config().weights
+    assert evidence.mfcc_shares("line-search", weights) == pytest.approx([0.2, 0.9, 0.9, 0.7])
+    assert evidence.mfcc_shares("switch", weights).tolist() == [0, 1, 1, 1]
 
 
 def test_splitting_and_reestimating_finds_planted_clusters():

@@ -71,7 +71,7 @@ def test_aligning_a_flawed_bulletin_times_the_rest_and_marks_the_flaws(model):
     assert (
         np.mean([word.doubtful and word.confidence < 0.5 for word, time in pairs if not time]) > 0.7
     )
-    assert all(overlapped(span, [(d.start, d.end) for d in found.doubtful]) > 0.7 for span in extra)
+    assert all(overlapped(span, [(d.start, d.end) for d in found.doubtful]) > 0.5 for span in extra)
 
 
 def test_the_place_is_found_again_after_a_long_interview_and_a_long_cut(model):

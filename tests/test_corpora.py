@@ -40,7 +40,8 @@ def lay_out(folder, files):
         ({"metadata.csv": "a|1 2|one two\n"}, "wavs/a.wav", ""),
         (
             {
-                "list.jsonl": '\n{"audio_filepath": "a.wav", "duration": 2, "Text": "one two", "speaker": 7}'
+                "list.jsonl": '\n{"audio_filepath": "a.wav", "duration": 2, '
+                '"Text": "one two", "speaker": 7}'
             },
             "a.wav",
             "7",
@@ -81,7 +82,8 @@ def grid_text(folder, tiers, form="long_textgrid"):
     return (folder / "saved").read_text(encoding="utf-8")
 
 
-ELAN = """<?xml version="1.0" encoding="UTF-8"?><ANNOTATION_DOCUMENT><TIME_ORDER>{slots}</TIME_ORDER>
+ELAN = """<?xml version="1.0" encoding="UTF-8"?><ANNOTATION_DOCUMENT>
+<TIME_ORDER>{slots}</TIME_ORDER>
 <TIER TIER_ID="A">{first}{second}</TIER><TIER TIER_ID="English" PARENT_REF="A"><ANNOTATION>
 <REF_ANNOTATION ANNOTATION_REF="a1"><ANNOTATION_VALUE>no</ANNOTATION_VALUE></REF_ANNOTATION>
 </ANNOTATION></TIER></ANNOTATION_DOCUMENT>""".format(
@@ -106,11 +108,13 @@ SENTENCES = [(0.5, 2.0, "one & two"), (61.0, 63.25, "ta mu")]
     [
         (
             "a.srt",
-            "1\n00:00:00,500 --> 00:00:02,000\n<i>one</i> &\ntwo\n\n2\n00:01:01,000 --> 00:01:03,250\n[music] ta mu",
+            "1\n00:00:00,500 --> 00:00:02,000\n<i>one</i> &\ntwo\n\n"
+            "2\n00:01:01,000 --> 00:01:03,250\n[music] ta mu",
         ),
         (
             "a.VTT",
-            "WEBVTT\n\nNOTE x\n\nc1\n00:00.500 --> 00:02.000 line:0\n<v Ann>one &amp; two\n\n01:01.000 --> 01:03.250\nta mu\n",
+            "WEBVTT\n\nNOTE x\n\nc1\n00:00.500 --> 00:02.000 line:0\n<v Ann>one &amp; two\n\n"
+            "01:01.000 --> 01:03.250\nta mu\n",
         ),
         ("a.txt", "0.500000\t2.000000\tone & two\n\\\t100\t900\n61,0\t63,25\tta mu\n"),
         ("a.lab", "0 5000000 sil\n5000000 20000000 one & two\n610000000 632500000 ta mu\n"),

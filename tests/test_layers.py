@@ -3,7 +3,19 @@ from pathlib import Path
 
 import aar
 
-LAYERS = ["files", "text", "signal", "language", "acoustic", "maxent", "search", "model", "jobs", "training", "commands"]  # fmt: skip
+LAYERS = [
+    "files",
+    "text",
+    "signal",
+    "language",
+    "acoustic",
+    "maxent",
+    "search",
+    "model",
+    "jobs",
+    "training",
+    "commands",
+]
 PACKAGE = Path(aar.__file__).parent
 
 

@@ -28,7 +28,9 @@ def test_a_word_with_a_syllable_that_nobody_said_is_recognized(recognizer):
     assert recognizer.recognize(say(["mu", "salo", "ta"], speaker=3)[0], RATE).text == "mu salo ta"
 
 
-@pytest.mark.parametrize("streams", ["mfcc", "modgdf", "joint", "equal", "entropy", "switch"])
+@pytest.mark.parametrize(
+    "streams", ["mfcc", "modgdf", "joint", "equal", "line-search", "entropy", "switch"]
+)
 def test_each_stream_choice_recognizes(model, test_corpus, streams):
     assert aar.score(test_corpus, model, streams=streams).wer < 0.1
 

@@ -163,3 +163,24 @@ def test_a_pronunciation_list_overrides_the_spelling(corpus, tmp_path, wav):
     )
     word = aar.recognize(wav, tmp_path / "model").words[1]
     assert (word.word, [s.syllable for s in word.syllables]) == ("42", ["sa", "ma"])
+
+
+def test_the_paper_preset_has_untied_models_and_keeps_to_the_segments(
+    corpus, test_corpus, tmp_path, wav
+):
+    (tmp_path / "more.txt").write_text("salo kuma\n")
+    model = aar.train(corpus, preset="paper", text=tmp_path / "more.txt")
+    heard = np.count_nonzero(model.lexicon.examples)
+    for stream in model.acoustics.streams.values():
+        assert np.diff(stream.mixtures.starts)[4:].tolist() == [3] * 5 * heard
+    assert model.recognizable[model.lexicon.encode(["kuma", "salo"])].tolist() == [True, False]
+    assert aar.score(test_corpus, model).wer < 0.3
+    cuts = np.array(
+        [
+            s.start + (s.end - s.start) * part
+            for s in aar.segment(wav)
+            for part in (0, 1 / 3, 1 / 2, 2 / 3)
+        ]
+    )
+    starts = [s.start for word in aar.recognize(wav, model).words for s in word.syllables]
+    assert starts and all(abs(cuts - start).min() < 0.011 for start in starts)

@@ -28,7 +28,8 @@ def run(options: Namespace) -> int:
     rare = found.rare_syllables
     examples = f", such as: {', '.join(rare[:: 1 + len(rare) // _RARE_SHOWN])}" if rare else ""
     print(
-        f"{found.syllabifier.rules.name} rules: {len(found.syllables)} syllables, {len(rare)} of them rare{examples}"
+        f"{found.syllabifier.rules.name} rules: {len(found.syllables)} syllables, "
+        f"{len(rare)} of them rare{examples}"
     )
     print(f"{len(found.faults)} faults, {len(found.warnings)} warnings")
     return bool(found.faults)

@@ -73,6 +73,6 @@ def _as_table(score: "Score") -> str:
         lines.append("The references hold no words, so the rates are undefined.")
     elif score.unseen_rate is not None:
         lines.append(
-            f"Unseen words: {score.unseen_words} ({100 * score.unseen_rate:.1f}%) are not in the model."
+            f"Unseen words: {score.unseen_words} ({score.unseen_rate:.1%}) are not in the model."
         )
     return "\n".join(lines) + "\n"

@@ -11,7 +11,9 @@ import numpy as np
 from aar.files.marks import Mark, Tier
 from aar.files.utterance import Corpus, Utterance
 
-_SILENCE = {"", "sil", "sp", "spn", "pau", "#", "h#", "_", "<sil>", "<p:>", "<eps>", "silence", "sile", "silb"}  # fmt: skip
+_SILENCE = {
+    "", "_", "#", "h#", "<eps>", "<p:>", "<sil>", "pau", "sil", "silb", "sile", "sp", "spn",
+}  # fmt: skip
 _NOT_SPEECH = re.compile(r"phon|transl|gloss|comment|note|doubtful|^(ft|pos)\b", re.IGNORECASE)
 _SPEECH = re.compile(r"sent|utt|transcri|text|orth|^tx\b|word", re.IGNORECASE)
 _PAUSE, _LONGEST, _MARGIN = 0.4, 12.0, 0.2  # seconds, when words are joined into utterances
@@ -24,7 +26,8 @@ def marked_utterances(whole: Utterance, path: Path, tiers: list[Tier], plain: st
         corpus.faults.append(f"{path}: no tier holds timed text; mark what is said")
     for tier in chosen:
         corpus.faults.extend(
-            f"{path}: the interval {mark.start:g} to {mark.end:g} s ends before it starts; correct it"
+            f"{path}: the interval {mark.start:g} to {mark.end:g} s "
+            "ends before it starts; correct it"
             for mark in tier.marks
             if mark.end <= mark.start
         )

@@ -36,7 +36,8 @@ def read_transcript_list(path: Path) -> list[Entry]:
     for number, entry in numbered:
         if (first := seen.setdefault(entry.name.casefold(), number)) != number:
             raise AarError(
-                f"{path}: lines {first} and {number} have the id `{entry.name}`; give each line its own id"
+                f"{path}: lines {first} and {number} have the id `{entry.name}`; "
+                "give each line its own id"
             )
     if not numbered:
         raise AarError(f"{path}: the file holds no utterances; check the path")

@@ -42,7 +42,8 @@ def json_line(content: object) -> str:
 def _ctm(transcript: Transcript) -> str:
     name = "_".join(Path(transcript.path or "audio").stem.split())
     return "".join(
-        f"{name} 1 {w.start:.3f} {w.end - w.start:.3f} {''.join(w.word.split())} {w.confidence:.3f}\n"
+        f"{name} 1 {w.start:.3f} {w.end - w.start:.3f} "
+        f"{''.join(w.word.split())} {w.confidence:.3f}\n"
         for w in transcript.words
     )
 

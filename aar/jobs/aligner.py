@@ -53,7 +53,8 @@ def align(
     lexicon = loaded.lexicon.for_words(script.words, loaded.syllabifier)
     if not lexicon.spoken.any():
         raise AarError(
-            f"{text or 'the transcript'}: no word is in {loaded.rules.script} script; choose a --model of its language"
+            f"{text or 'the transcript'}: no word is in {loaded.rules.script} script; "
+            "choose a --model of its language"
         )
     acoustics, clips = loaded.acoustics, list[Clip]()
     models = build_word_models(

@@ -76,7 +76,8 @@ class Recognizer:
         if shares.shape[1] == 1:
             return text
         mean = np.average(shares[:, 0], weights=model.acoustics.evidence.examples[heard])
-        return f"{text} (MFCC's share {mean:.2f}, from {shares[:, 0].min():.2f} to {shares[:, 0].max():.2f})"
+        low, high = shares[:, 0].min(), shares[:, 0].max()
+        return f"{text} (MFCC's share {mean:.2f}, from {low:.2f} to {high:.2f})"
 
     def recognize(self, audio: Audio, rate: int | None = None) -> Transcript:
         """The words in a file, or in an array of samples at `rate` Hz."""
@@ -107,7 +108,7 @@ class Recognizer:
                 yield Transcript(path, length, [word for part in result for word in part.words])
 
     def lattice(self, audio: Audio, rate: int | None = None) -> "networkx.MultiDiGraph":
-        """The word lattice. Nodes have a `time`; edges a `word` (None for a gap) and `posterior`."""
+        """The word lattice. Nodes have a `time`; edges a `word` or None, and a `posterior`."""
         from aar.jobs.lattice_graph import to_graph
 
         sources = [as_source(audio, rate)]

@@ -25,6 +25,7 @@ _BEHIND, _AHEAD = 500, 3500  # the window, in states; it widens while the place 
 _WIDEST = 10
 _GAP_COSTS = (8.0, 90.0)  # to start a pause, and to start unscripted sound
 _SKIP_COST, _SKIP_WORD_COST = 70.0, 0.3
+_MOST_CONTRAST = 40  # of the best state over the average; sharper scores would swamp those costs
 _ANCHOR_STATES = 100  # a good, unbroken match this long fixes the place in the script
 _EDGE_FRAMES = 20  # of pause, given to the exact alignment at each end of a run of words
 
@@ -106,9 +107,11 @@ class _Follower:
 
     def place(self, block: Piece, final: bool) -> int:
         """Place the words of the block's earlier part, and return that part's length."""
-        scores = block.scores
-        top = scores.max(axis=1)
-        room = self._filler * (top - scores.mean(axis=1)) + 1e-3
+        scores, top = block.scores, block.scores.max(axis=1)
+        contrast = top - scores.mean(axis=1)
+        if (excess := contrast.mean() / _MOST_CONTRAST) > 1:
+            scores, top, contrast = scores / excess, top / excess, contrast / excess
+        room = self._filler * contrast + 1e-3
         scores[:, BACKGROUND] = (
             top - 0.9 * room
         )  # a numeral takes unscripted sound before a gap does

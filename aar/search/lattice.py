@@ -112,7 +112,7 @@ def _states_in_use(lattice: Lattice, models: WordModels, graph: np.ndarray) -> n
 def _link_arcs(
     lattice: Lattice, models: WordModels, graph: np.ndarray, arc: int
 ) -> tuple[int, int, int]:
-    """Build the link of the arcs from `arc` on that differ only in their end; say where they stop."""
+    """Build the link for `arc` and those after it that only end later; say where they stop."""
     source, word = lattice.sources[arc], lattice.words[arc]
     size, other_exit = add_link(models, graph, as_int(0), lattice.last_words[source], word)
     while (

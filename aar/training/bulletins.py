@@ -171,7 +171,8 @@ class _Rounds:
             [own for _, own in found],
             (tying, stream, loops),
         )
-        matched = f"{result.coverage:.0%} of {'all' if everything else 'a sample of'} the speech fits its text"
+        scope = "all" if everything else "a sample of"
+        matched = f"{result.coverage:.0%} of {scope} the speech fits its text"
         log.info(
             "Round %d: %s", next(self._numbers), "searching" if step is _SEARCHING else matched
         )

@@ -85,7 +85,7 @@ def check(
     narrow = [r for r in recordings if r.rate <= NARROW_RATE]
     if 2 * len(narrow) < len(recordings):
         warnings += [
-            f"{r.utterance.source}: telephone-band, unlike the rest; use a fuller copy if there is one"
+            f"{r.utterance.source}: telephone-band, unlike the rest; look for a fuller copy"
             for r in narrow
         ]
     else:
@@ -122,7 +122,8 @@ def _check_one(
     if syllables > _FASTEST * seconds or syllables < _SLOWEST * (seconds - 20):
         amount = "little" if syllables > seconds else "much"
         raise AarError(
-            f"{source}: {seconds:.2f} s of audio is far too {amount} for {len(words)} words; check its text"
+            f"{source}: {seconds:.2f} s of audio is far too {amount} for {len(words)} words; "
+            "check its text"
         )
     length = min(
         seconds,

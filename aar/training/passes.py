@@ -1,4 +1,4 @@
-"""Passes over the training voices. Each maps voices to statistics that add up, then updates once."""
+"""Passes over the training voices: each adds up their statistics, then updates once."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -196,7 +196,8 @@ def _analyse(recordings: list[Recording], analyser: Analyser, corpus: object) ->
         < _FEWEST_SPEECH_SECONDS
     ):
         raise AarError(
-            f"{corpus}: under {_FEWEST_SPEECH_SECONDS} s of speech fits its text; add recordings, or check the text"
+            f"{corpus}: under {_FEWEST_SPEECH_SECONDS} s of speech fits its text; "
+            "add recordings, or check the text"
         )
     return _Voices(main, tuning, spare, split.description, normalise_voices(main + tuning + spare))
 
