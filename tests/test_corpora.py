@@ -37,6 +37,11 @@ def lay_out(folder, files):
         ),
         ({"line_index_female.tsv": "taf_01_7\tone two\n"}, "wavs/taf_01_7.wav", "taf_01"),
         ({"asr/utt_spk_text.tsv": "0a1\tx\tone two\n"}, "asr/data/0a/0a1.flac", "x"),
+        (
+            {"list.json": '[\n {\n  "audio": {"path": "a.wav"},\n  "text": "one two"\n }\n]'},
+            "a.wav",
+            "",
+        ),
         ({"metadata.csv": "a|1 2|one two\n"}, "wavs/a.wav", ""),
         (
             {
@@ -118,6 +123,8 @@ SENTENCES = [(0.5, 2.0, "one & two"), (61.0, 63.25, "ta mu")]
         ),
         ("a.txt", "0.500000\t2.000000\tone & two\n\\\t100\t900\n61,0\t63,25\tta mu\n"),
         ("a.lab", "0 5000000 sil\n5000000 20000000 one & two\n610000000 632500000 ta mu\n"),
+        ("a.txt", 'My labels\nstart,end,text\n"0.5","2.0","one & two"\n6.1e1,63.25,ta mu\n'),
+        ("a.txt", "0,5;2,0;one & two\n;;\n61;63,25;ta mu\n"),
         ("a.eaf", ELAN),
         ("a.TextGrid", "long_textgrid"),
         ("a.textgrid", "short_textgrid"),
@@ -155,6 +162,11 @@ def test_a_transcript_that_opens_with_numerals_is_not_taken_for_labels(tmp_path)
         lay_out(tmp_path, {"a.wav": "", "a.txt": "12 25 is the score"})
     ).utterances
     assert (only.text, only.span) == ("12 25 is the score", None)
+
+
+def test_a_label_without_its_times_is_named(tmp_path):
+    with pytest.raises(aar.AarError, match="line 2 has no start and end"):
+        read_corpus(lay_out(tmp_path, {"a.wav": "", "a.txt": "0.5\t1\tmu\nn/a\t2\tta\n2\t3\tmu"}))
 
 
 def test_training_from_word_marks_names_bad_intervals_and_keeps_the_rest(

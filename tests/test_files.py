@@ -45,6 +45,7 @@ def test_manifests_as_people_save_them(tmp_path, content):
         ("path,text,speaker\n1.wav,one, two,x\n", "line 2 has more cells"),
         ('path,text\n1.wav,"one\n2.wav,two\n', "quotation mark"),
         ("path,text\n", "no recording"),
+        ("path,speaker\nlist.csv,ann\n", "no text column"),
     ],
 )
 def test_ambiguous_manifests_are_refused(tmp_path, content, message):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -43,7 +44,7 @@ def read_manifests(paths: Sequence[Path]) -> Corpus:
     corpus = Corpus()
     for path in paths:
         lines, find = read_lines(path), _Finder(path.parent)
-        is_json = next((line for line in lines if line.strip()), "").lstrip().startswith("{")
+        is_json = any(re.match(r'[\s\[]*(\{\s*"|\{\s*$)', line) for line in lines[:10])
         rows = _json_rows(lines, path, corpus.faults) if is_json else read_table(lines, path)
         for number, row in _bare_rows(lines, path, find) if rows is None else rows:
             try:
@@ -73,24 +74,25 @@ def _span(row: dict[str, str], place: str) -> tuple[float, float] | None:
 
 
 def _json_rows(lines: list[str], path: Path, faults: list[str]) -> Iterator[Row]:
+    """An object on each line or, as people also save it, one array of objects."""
+    if next(line for line in lines if line.strip()).lstrip().startswith("["):
+        try:
+            lines = [json.dumps(entry) for entry in json.loads("\n".join(lines))]
+        except (ValueError, RecursionError) as error:
+            raise AarError(f"{path}: not valid JSON ({error}); correct it") from None
     for number, line in enumerate(lines, 1):
-        if not line.strip():
+        if not line.strip() or line.lstrip().startswith(("#", "//")):
             continue
         try:
-            entry = json.loads(line)
-            columns, values = find_columns(list(entry)), list(entry.values())
-            row = {column: values[index] for column, index in columns.items()}
-            row["path"], _ = (
-                row["path"]["path"] if isinstance(row["path"], dict) else row["path"],
-                row["text"],
-            )
-            yield (
-                number,
-                {column: "" if value is None else str(value) for column, value in row.items()},
-            )
+            entry = json.loads(line.strip().rstrip(","))
+            values = list(entry.values())
+            row = {column: values[index] for column, index in find_columns(list(entry)).items()}
+            if isinstance(row["path"], dict):  # as Hugging Face's datasets write it
+                row["path"] = row["path"]["path"]
+            yield number, {key: "" if row[key] is None else str(row[key]) for key in {*row, "text"}}
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
             faults.append(
-                f'{path}: line {number} is not a JSON object with "path" and "text"; correct it'
+                f'{path}: line {number} is not JSON with a "path" and a "text"; correct it'
             )
 
 
@@ -115,6 +117,8 @@ def _bare_rows(lines: list[str], path: Path, find: _Finder) -> Iterator[Row]:
             f"{path}: no header row found; start it with the columns path, speaker and text, "
             "parted by tabs or commas"
         )
+    if "path" in find_columns(rows[0][1]):
+        raise AarError(f"{path}: its header has no text column; add one named text")
     three = separator == "\t" and all(len(cells) in (1, 3) for _, cells in rows)
     if three and len({cells[-1] for _, cells in rows}) < len(
         {cells[len(cells) // 2] for _, cells in rows}

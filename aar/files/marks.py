@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+import numpy as np
+
 from aar.errors import AarError
 from aar.files.plain import read_lines, read_text
 
@@ -14,7 +16,9 @@ MARK_SUFFIXES = (".textgrid", ".eaf", ".srt", ".vtt")
 _CLOCK = r"(?:(\d{1,3}):)?(\d{1,2}):(\d{1,2})(?:[.,](\d{1,3}))?"
 _CUE = re.compile(rf"\s*{_CLOCK}\s*-->\s*{_CLOCK}")
 _CUE_MARKUP = re.compile(r"</?[\w:.]+[^<>]*>|\{\\[^{}]*\}|\[[^\[\]]*\]")  # tags; notes: [music]
-_LABEL = re.compile(r"\s*(\d+(?:[.,]\d+)?)([ \t]+)(\d+(?:[.,]\d+)?)(?:[ \t]+(.*))?")
+_TIME = r'"?(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)"?'
+_LABEL = re.compile(rf"{_TIME}(\s*[\t;]\s*| +){_TIME}(?:\s*[\t; ]\s*(.*))?")
+_COMMA_LABEL = re.compile(rf"{_TIME},(\s*){_TIME}(?:,(.*))?".replace("[.,]", "[.]"))
 _HTK_UNIT = 1e-7  # seconds
 
 
@@ -115,24 +119,25 @@ def _seconds(hours: str, minutes: str, seconds: str, fraction: str) -> float:
 
 def _labels(path: Path) -> list[Mark] | None:
     """Lines of start, end and text: seconds for Audacity, and whole tenths of a µs for HTK."""
-    lines = [line.strip() for line in read_lines(path)]
-    lines = [
-        line
-        for line in lines
-        if line and line != "." and not line.startswith(("\\", "#!MLF", '"*'))
-    ]
-    rows = [row for line in lines if (row := _LABEL.fullmatch(line))]
-    if not rows or len(rows) < len(lines) - (len(rows) > 1):  # one line may be a title
-        return None
+    rows, strays = list[re.Match[str]](), list[int]()
+    for number, line in enumerate(map(str.strip, read_lines(path)), 1):
+        row = _LABEL.fullmatch(line) or _COMMA_LABEL.fullmatch(line)
+        if row:
+            rows.append(row)
+        elif ("\t" in line or rows) and re.search(r"\w", line) and not line.startswith("\\"):
+            strays += [number] * bool(rows or re.search(r"\t[\d.,]+\t", line))  # not a title
     times = [[float(row[group].replace(",", ".")) for group in (1, 3)] for row in rows]
-    if all(row[1].isdigit() and row[3].isdigit() for row in rows):
-        if (
-            path.suffix.lower() == ".lab" and max(end for _, end in times) >= 1e5
-        ):  # a label, then scores
-            return [
-                Mark(a * _HTK_UNIT, b * _HTK_UNIT, re.sub(r"\s+-\d+\.\d+.*", "", row[4] or ""))
-                for (a, b), row in zip(times, rows, strict=True)
-            ]
-        if not all("\t" in row[2] for row in rows):  # a transcript that starts with two numerals
-            return None
-    return [Mark(a, b, row[4] or "") for (a, b), row in zip(times, rows, strict=True)]
+    texts = [(row[4] or "").strip('"') for row in rows]
+    whole = all(row[1].isdigit() and row[3].isdigit() for row in rows)
+    htk = whole and path.suffix.lower() == ".lab" and any(end >= 1e5 for _, end in times)
+    tabbed = all("\t" in row[2] for row in rows)
+    if len(rows) < max(len(strays), 1) or not (htk or tabbed or (len(rows) > 1 and not whole)):
+        return None  # a transcript, some of whose lines may open with numerals
+    if strays:
+        raise AarError(f"{path}: line {strays[0]} has no start and end; write both before its text")
+    if htk:  # a score may follow the label
+        times, texts = (
+            (np.array(times) * _HTK_UNIT).tolist(),
+            [re.sub(r"\s+-\d+\.\d+.*", "", t) for t in texts],
+        )
+    return [Mark(start, end, text) for (start, end), text in zip(times, texts, strict=True)]

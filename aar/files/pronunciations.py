@@ -17,4 +17,6 @@ def read_pronunciations(path: Path) -> list[tuple[str, list[str]]]:
         if not any(field.strip(".") for field in fields[1:]):
             raise AarError(f"{path}: line {number} has no sounds; write the word, then its sounds")
         entries.append((re.sub(r"\(\d+\)$", "", fields[0]), fields[1:]))
+    if not entries:
+        raise AarError(f"{path}: the file lists no words; write a word and its sounds on each line")
     return entries
