@@ -69,7 +69,7 @@ def _choose(recordings: list[Recording], keys: list[str], wanted: float) -> set[
     if total < wanted / 3:  # only large ones are left
         rest = [key for key in named if key not in chosen]
         smallest = min(rest, key=seconds.__getitem__, default="")
-        if not smallest or total + seconds[smallest] > 0.51 * sum(seconds.values()):
+        if not smallest or total + seconds[smallest] > 0.4 * sum(seconds.values()):
             return set()
         chosen.add(smallest)
     return chosen
