@@ -46,7 +46,7 @@ def test_a_wheel_recognizes_the_example_from_another_folder_without_the_slow_imp
 
 @needs_espeak
 def test_the_english_model_hears_synthetic_digits(tmp_path):
-    speak("seven, three, six, five", tmp_path / "digits.wav", "en-us+f2", speed=130)
+    speak("seven three six five", tmp_path / "digits.wav", "en-us+f2")
     assert aar.recognize(tmp_path / "digits.wav", "en-spelling").text == "seven three six five"
 
 

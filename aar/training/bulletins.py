@@ -124,7 +124,8 @@ class _Rounds:
         frames = _SAMPLE_FRAMES // len(sample)
         searched = _Round(sample, frames, [self._rough(bulletin, frames) for bulletin in sample])
         found = self.run(searched, _STRICT)
-        for _ in range(_SEARCHES):
+        grounded = sum(voice.speech_frames for voice in self._helpers) > _LEAST_FRAMES
+        for _ in range(0 if grounded else _SEARCHES):  # with sentences to learn from, none helps
             if found.coverage < _FOOTHOLD:
                 for _ in range(_SEARCH_ROUNDS):
                     searched = self.run(searched, _SEARCHING)

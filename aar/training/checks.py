@@ -24,7 +24,7 @@ from aar.workers import count_cores, parallel_map
 
 PathName = str | os.PathLike[str]
 _FASTEST = 14  # syllables a second
-_SLOWEST = 0.1  # the same, once a recording is over 20 s long
+_SLOWEST = 0.3  # the same, over all but 20 s of a recording
 _CLIPPED = 0.002  # share of the samples at the peak
 _QUICK_SUFFIXES = (".wav", ".flac", ".sph", ".aif", ".aiff", ".au")
 _QUICK_SECONDS, _SLOW_SECONDS = 30, 1  # listened to, in formats that are quick to decode, or not

@@ -10,6 +10,7 @@ from statistics import median_low
 import msgspec
 import numpy as np
 from msgspec import structs
+from threadpoolctl import threadpool_limits
 
 from aar.acoustic.topology import Topology
 from aar.errors import AarError
@@ -118,7 +119,8 @@ def train(
         syllabifier.rules,
         syllabifier.pronunciations,
     ]
-    with open_workspace(folder, inputs) as work:
+    # BLAS rounds differently on more threads, and the model should not depend on the cores.
+    with open_workspace(folder, inputs) as work, threadpool_limits(1, "blas"):
         topology = Topology(lexicon, settings.units)
         analyser = Analyser(
             settings, FrontEnd.design(settings.features), topology, work.folder, cores
