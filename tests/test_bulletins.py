@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -208,3 +209,15 @@ def test_working_files_never_replace_a_users_folder(corpus, tmp_path):
     with pytest.raises(aar.AarError, match="move the folder"):
         aar.train(corpus, tmp_path / "model")
     assert (tmp_path / "model.unfinished/keep.txt").read_text() == "mine"
+
+
+def test_sentences_and_bulletins_train_together_and_a_wrong_text_is_left_out(cli, corpus, tmp_path):
+    folder = shutil.copytree(corpus.parent, tmp_path / "corpus")
+    samples, text, _, _ = bulletin(3, 20, flawed=False)
+    soundfile.write(folder / "long.wav", samples, RATE)
+    (folder / "long.txt").write_text(text)
+    soundfile.write(folder / "sparse.wav", samples, RATE)
+    (folder / "sparse.txt").write_text("sama tiku mu")
+    run = cli("train", folder, "-o", tmp_path / "model")
+    summary = aar.load_model(tmp_path / "model").summary
+    assert "sparse.wav" in run.err and (summary.recordings, summary.left_out) == (97, 1)

@@ -6,7 +6,7 @@ start of each recording, its surest stretches train the next, and the last one f
 
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count, pairwise
 from typing import NamedTuple
@@ -199,7 +199,8 @@ def _pieces(bulletin: Bulletin, clips: int, stream: Stream) -> Iterator[Piece]:
 def _helpers(short: Sequence[Recording], analyser: Analyser) -> list[TrainingVoice]:
     """A sample of the sentences, standardised as the bulletins are."""
     frames = sum(recording.seconds for recording in short) / analyser.front_end.step
-    voices = analyser.analyse(short[:: 1 + int(frames // _SAMPLE_FRAMES)], "helper")
+    quiet = replace(analyser, names_faults=False)  # the main analysis will name them
+    voices = quiet.analyse(short[:: 1 + int(frames // _SAMPLE_FRAMES)], "helper")
     for voice in voices:
         features = np.load(voice.path)
         np.save(voice.path, standardise(features, Voice(voice.clips, features).speech))

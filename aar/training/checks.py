@@ -16,6 +16,7 @@ from aar.files.corpus import read_corpus
 from aar.files.utterance import Utterance
 from aar.progress import track
 from aar.signal.bandwidth import NARROW_RATE, is_narrow
+from aar.text.normalise import main_script
 from aar.text.script import Script
 from aar.text.syllables import Syllabifier, Syllable
 from aar.training.selection import Recording
@@ -117,6 +118,8 @@ def _check_one(
     if not words:
         raise AarError(f"{source}: its transcript is empty; write what is said")
     if sum(map(bool, spelled)) <= len(words) // 10:
+        if main_script([words]) in (script, None):
+            raise AarError(f"{source}: its transcript is all numerals or initials; spell them out")
         raise AarError(f"{source}: its transcript is not in {script} script; retype it in Unicode")
     syllables = sum(len(parts) if parts else 1 for parts in spelled)
     if syllables > _FASTEST * seconds or syllables < _SLOWEST * (seconds - 20):

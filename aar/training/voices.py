@@ -69,6 +69,7 @@ class Analyser:
     topology: Topology
     folder: Path
     cores: int
+    names_faults: bool = True
 
     def analyse(self, recordings: Sequence[Recording], label: str) -> list[TrainingVoice]:
         """Voices from the recordings whose audio can hold their text. The others are named."""
@@ -85,7 +86,8 @@ class Analyser:
             try:
                 kept.append((recording, *self._clip(recording)))
             except AarError as error:
-                log.warning("%s (left out)", error)
+                if self.names_faults:
+                    log.warning("%s (left out)", error)
         if not kept:
             return None
         usable, transcripts, clips, analyses = map(list, zip(*kept, strict=True))
