@@ -1,6 +1,7 @@
 """Training, on synthetic toy speech."""
 
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import soundfile
 from toy_speech import RATE, say, write_corpus
 
 import aar
+from aar.acoustic.stream_weights import SHARE_GRID
 from aar.acoustic.tying import BACKGROUND
 from aar.files.config import load_config
 from aar.files.utterance import Utterance
@@ -17,6 +19,8 @@ from aar.search.alignment import align
 from aar.signal.voice import Voice, analyse_clip
 from aar.training import pipeline
 from aar.training.annotation import pair_segments
+from aar.training.line_search import _margins
+from aar.training.rough_map import rough_map
 from aar.training.selection import Recording, hold_back
 
 QUICK = {"training": {"held_back": 0}}
@@ -32,6 +36,34 @@ def test_pairing_survives_a_missed_and_an_extra_boundary_and_a_click():
 def test_counts_too_far_apart_are_spread_evenly():
     spans = pair_segments(np.array([[10, 110]]), np.full(10, 5), np.ones(11, bool))
     assert spans[:, 0].tolist() == list(range(10, 110, 10))
+
+
+def test_the_rough_map_recovers_planted_sentences_past_an_unread_one():
+    random = np.random.default_rng(0)
+    sentences = [random.integers(1, 4, random.integers(2, 12)) for _ in range(60)]
+    firsts = np.cumsum([0, *map(len, sentences)])
+    segments, truth, frame = [], set(), 0
+    for number, words in enumerate(sentences):
+        if number != 30:
+            edges = frame + np.cumsum([0, *random.integers(15, 25, words.sum())])
+            segments += pairwise(edges)
+            truth.add((firsts[number], firsts[number + 1], edges[0], edges[-1]))
+            frame = edges[-1] + 80
+    segments, breaks = np.array(segments), np.isin(np.arange(firsts[-1] + 1), firsts)
+    matches = rough_map(segments, segments / 100, np.concatenate(sentences), breaks, frame)
+    assert len({match[:4] for match in matches} & truth) >= 55
+
+
+def test_line_search_margins_equal_a_direct_calculation():
+    mfcc, modgdf = np.random.default_rng(0).normal(size=(2, 3, 9)).astype(np.float32)
+    owners, chains = np.array([0, 1, 1]), [[4, 5], [6, 6, 8]]
+    found = _margins(mfcc, modgdf, owners, np.array([0, 2, 5]), np.concatenate(chains), SHARE_GRID)
+    for frame, owner in enumerate(owners):
+        mixed = np.outer(SHARE_GRID, mfcc[frame]) + np.outer(1 - SHARE_GRID, modgdf[frame])
+        wanted = mixed[:, chains[owner]].max(axis=1) - np.delete(mixed, chains[owner], 1).max(
+            axis=1
+        )
+        np.testing.assert_allclose(found[frame], wanted, atol=1e-5)
 
 
 def recordings(speakers, texts):

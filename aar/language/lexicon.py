@@ -51,10 +51,6 @@ class Lexicon:
     def syllables_of(self, word: int) -> np.ndarray:
         return self.word_syllables[self.word_starts[word] : self.word_starts[word + 1]]
 
-    def syllable_name(self, syllable: int) -> str:
-        first, last = self.syllable_starts[syllable : syllable + 2]
-        return " ".join(self.sounds[sound] for sound in self.syllable_sounds[first:last])
-
     def for_words(self, words: Iterable[str], syllabifier: Syllabifier) -> "Lexicon":
         """A lexicon of other words, in which this one's sounds and syllables keep their numbers."""
         heard = Counter(
