@@ -89,6 +89,7 @@ class _Follower:
     def __init__(self, models: WordModels, words: np.ndarray, filler: float):
         self.placed: list[tuple[int, Placement]] = []  # in time order; it may step back in the text
         self._models, self._words, self._filler = models, words, filler
+        self._shares = np.ones((models.syllable.max() + 1, 1), np.float32)
         sizes = np.diff(models.word_starts)[words]
         self._starts = starts_of(sizes)
         rows = models.word_rows[ranges(models.word_starts[words], sizes)]
@@ -182,10 +183,9 @@ class _Follower:
     def _align(self, run: _Run, scores: np.ndarray, top: np.ndarray, room: np.ndarray) -> float:
         """Place the run's words exactly, and return their mean margin."""
         span, words = slice(run.start, run.end), self._words[run.first : run.last]
-        shares = np.ones((self._models.syllable.max() + 1, 1), np.float32)
         evidence = Evidence(
             [TableScorer(scores[span])],
-            shares,
+            self._shares,
             np.zeros(run.end - run.start, np.float32),
             _GAP_COSTS[0],
         )

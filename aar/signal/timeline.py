@@ -4,17 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aar.ragged import ranges, starts_of
-from aar.signal.voice import Clip
+from aar.ragged import starts_of
+from aar.signal.voice import Clip, frames_in, joined_segments
 
 
 class Timeline:
     def __init__(self, clips: Sequence[Clip], step: float):
         self.starts = starts_of(np.array([clip.frames for clip in clips]))
-        parts = [start + clip.segments for start, clip in zip(self.starts, clips, strict=False)]
-        self.segments = np.concatenate([np.zeros((0, 2), np.int64), *parts])
+        self.segments = joined_segments(clips)
         self.speech = np.zeros(self.starts[-1], bool)
-        self.speech[ranges(self.segments[:, 0], np.diff(self.segments).ravel())] = True
+        self.speech[frames_in(self.segments)] = True
         self._times, self._step = np.array([clip.start for clip in clips] or [0.0]), step
 
     def seconds(self, spans: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ class Clip:
     @property
     def speech(self) -> np.ndarray:
         """The frames that lie in segments."""
-        return ranges(self.segments[:, 0], self.segments[:, 1] - self.segments[:, 0])
+        return frames_in(self.segments)
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,23 @@ class Voice:
 
     @property
     def speech(self) -> np.ndarray:
-        pairs = zip(self.starts, self.clips, strict=False)
-        return np.concatenate([start + clip.speech for start, clip in pairs])
+        return frames_in(joined_segments(self.clips))
 
     def normalised(self, prior: np.ndarray) -> "Voice":
         speech = self.features[self.speech]
         mean = shrunk_mean(speech.sum(axis=0, dtype=np.float64), len(speech), prior)
         return Voice(self.clips, self.features - mean)
+
+
+def joined_segments(clips: Sequence[Clip]) -> np.ndarray:
+    """(segments, 2) in the frames of the clips laid end to end."""
+    starts = starts_of(np.array([clip.frames for clip in clips]))
+    parts = [start + clip.segments for start, clip in zip(starts, clips, strict=False)]
+    return np.concatenate([np.zeros((0, 2), np.int64), *parts])
+
+
+def frames_in(segments: np.ndarray) -> np.ndarray:
+    return ranges(segments[:, 0], segments[:, 1] - segments[:, 0])
 
 
 def shrunk_mean(total: np.ndarray, frames: int, prior: np.ndarray) -> np.ndarray:

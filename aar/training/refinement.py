@@ -16,6 +16,7 @@ from aar.language.lexicon import FIRST_SOUND
 from aar.model.model import Acoustics
 from aar.ragged import ranges, starts_of
 from aar.signal.features import STREAMS
+from aar.signal.voice import joined_segments
 from aar.training.ladder import Rung
 from aar.training.passes import Passes, labelled_frames, loop_probabilities
 from aar.training.voices import ExtraAnalysis, TrainingVoice
@@ -129,9 +130,7 @@ def _in_extra(examples: Examples, voice: TrainingVoice, extra: ExtraAnalysis) ->
 
 
 def _count_starts(passes: Passes, voice: TrainingVoice, tying: Tying) -> np.ndarray:
-    segments = np.concatenate(
-        [start + c.segments for start, c in zip(voice.starts, voice.clips, strict=False)]
-    )
+    segments = joined_segments(voice.clips)
     starts = syllable_examples(passes, voice, tying)[0].first_frames
     return boundaries.count_starts(
         segments, starts, passes.frame_states(voice, tying) >= BACKGROUND
