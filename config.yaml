@@ -1,6 +1,6 @@
 # Default settings. `--config FILE` overrides any of them: give only the keys that you change.
-# A model keeps the settings that made it. After training, only `search`, `mec` and
-# `weights` can change.
+# A model keeps the settings that made it. After training, only `search`, `mec`, `weights`
+# and `encoder.name` can change.
 
 features:
   rate: 16000             # Hz; all audio is resampled to this
@@ -43,20 +43,36 @@ training:
   baum_welch_passes: 1
   held_back: 0.1          # share of the speech kept for tuning; 0 skips tuning
   tuning_minutes: 12      # most speech that tuning recognizes
-  tuned: [mfcc, boundary, pause_penalty]  # beside the language weight and the word penalty
+  tuned: [network, mfcc]  # beside the language weight and word penalty; also boundary, pause_penalty
+
+network:                  # the small networks. Sizes are for one hour of speech, and follow the data
+  width: 176
+  epochs: 6
+  rate: 0.003             # the learning rate at its peak
+  dropout: 0.1
+  noise: 0.1              # added to the inputs, in standard deviations
+  sequence: 0.9           # the share of the loss that is on sequences; the rest is on frames
+  scale: 1.8              # puts their scores on the footing of the Gaussians'
+
+encoder:                  # for the `accurate` preset
+  name: openai/whisper-small  # a Whisper model on Hugging Face, or its folder
+  layer: 7                # whose output feeds the network
+  width: 224              # these two replace those above, for that network
+  noise: 0.4
 
 language_model:
-  order: 3                # the search links words by bigrams; the lattice gets the full order
-  most_words: 200000      # the most frequent words of --text; transcripts' words are all kept
+  units: auto             # words, pieces, or a mix; auto goes by how often words are new
+  order: 4                # the search links words by bigrams; the lattice gets the full order
+  most_words: 200000      # whole words kept from --text, the most frequent first
 
 search:
   scorer: gmm             # gmm, or mec for the maximum entropy classifier
   streams: entropy        # mfcc, modgdf, joint, equal, line-search, entropy or switch
   boundaries: evidence    # group-delay boundaries as evidence, fixed or unused
-  beam: 10.5              # a path this far below the best is dropped; in language weights
+  beam: 12.5              # a path this far below the best is dropped; in language weights
   most_active: 4000       # paths kept in a frame
-  word_beam: 6.5          # the beam for ending a word
-  lattice_beam: 6         # the beam for staying in the lattice
+  word_beam: 8            # the beam for ending a word
+  lattice_beam: 5         # the beam for staying in the lattice
 
 mec:                      # the maximum entropy scorer
   neighbours: 30          # cluster centres that rebuild each frame
@@ -70,14 +86,18 @@ weights:                  # where tuning starts
   pause_penalty: 5        # cost of each pause between words
   boundary: 1             # multiplies the boundary evidence
   mfcc: 0.6               # MFCC's share of the two streams, before entropy shifts it
+  network: 0.6            # the share of the network on both streams; 0 in training leaves it out
+  encoder: 0              # the share of the encoder's network, taken from all the others
   entropy: 0.25           # how far entropy shifts each syllable's share; 1 is in full
   entropy_examples: 10    # a syllable with this many examples gets half of that shift
 
 presets:
   standard: {}
+  accurate:
+    weights: {encoder: 0.7}
   paper:                  # the published method
     units: {tied: false, states_per_sound: 0, mixture_growth: 0}
     training: {projected_size: 0, adapt: false, baum_welch_passes: 2, tuned: [boundary, pause_penalty]}
-    language_model: {order: 2}
-    search: {boundaries: fixed}
-    weights: {mfcc: 0.5, entropy: 1, entropy_examples: 0}
+    language_model: {units: words, order: 2}
+    search: {boundaries: fixed, beam: 10.5, word_beam: 6.5, lattice_beam: 6}
+    weights: {mfcc: 0.5, network: 0, entropy: 1, entropy_examples: 0}

@@ -12,13 +12,20 @@ if TYPE_CHECKING:
     from aar.jobs.recognizer import Recognizer as Recognizer
     from aar.jobs.recognizer import recognize as recognize
     from aar.jobs.segmenter import segment as segment
+    from aar.jobs.spelling import syllables as syllables
     from aar.maxent.estimators import MaxEntClassifier as MaxEntClassifier
     from aar.maxent.estimators import MaxEntRegressor as MaxEntRegressor
     from aar.maxent.estimators import leave_one_speaker_out as leave_one_speaker_out
+    from aar.model.export import save_arpa as save_arpa
     from aar.model.export import syllable_hmm as syllable_hmm
     from aar.model.model import Model as Model
     from aar.model.storage import load_model as load_model
     from aar.model.storage import save_model as save_model
+    from aar.reports.inspection import inspect as inspect
+    from aar.reports.model_page import model_report as model_report
+    from aar.reports.score_page import score_report as score_report
+    from aar.reports.segment_plot import plot_segments as plot_segments
+    from aar.training.adaptation import adapt as adapt
     from aar.training.checks import check as check
     from aar.training.pipeline import train as train
 
@@ -39,6 +46,13 @@ _HOMES = {
     "Model": "model.model",
     "load_model": "model.storage",
     "save_model": "model.storage",
+    "adapt": "training.adaptation",
+    "inspect": "reports.inspection",
+    "syllables": "jobs.spelling",
+    "score_report": "reports.score_page",
+    "model_report": "reports.model_page",
+    "plot_segments": "reports.segment_plot",
+    "save_arpa": "model.export",
     "check": "training.checks",
     "train": "training.pipeline",
 }

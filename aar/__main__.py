@@ -1,3 +1,3 @@
-from aar.commands.main import main
+from aar.commands.main import program
 
-raise SystemExit(main())
+raise SystemExit(program())

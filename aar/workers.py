@@ -1,17 +1,49 @@
-"""Run independent work on several cores, in order and in bounded memory."""
+"""Run independent work on several cores or on a Dask cluster, in order and in bounded memory."""
 
 import os
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from aar.errors import AarError
+from aar.progress import log
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where work runs. It must return its results, since on a cluster it changes only copies."""
+
+    cores: int
+    scheduler: str | None = None
+
+    @classmethod
+    def start(cls, jobs: int | None, scheduler: str | None) -> "Workers":
+        if scheduler:
+            _connect(scheduler)
+        return cls(count_cores(jobs), scheduler or None)
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        if not self.scheduler:
+            return parallel_map(work, items, self.cores)
+        import cloudpickle
+
+        client = _connect(self.scheduler)
+        shipped = client.submit(pickle.loads, cloudpickle.dumps(work))  # remade if a worker dies
+        return _in_order(
+            lambda item: client.submit(_run_shipped, shipped, pickle.dumps(item), pure=False),
+            items,
+            2 * max(sum(client.nthreads().values()), 1),
+        )
 
 
 def count_cores(jobs: int | None) -> int:
@@ -27,16 +59,43 @@ def count_cores(jobs: int | None) -> int:
 def parallel_map(
     work: Callable[[Item], Result], items: Iterable[Item], cores: int
 ) -> Iterator[Result]:
-    """Like `map`, on threads. Only a few items are drawn ahead of the results."""
-    pending: deque[Future[Result]] = deque()
+    """Like `map`, on threads."""
     pool = ThreadPoolExecutor(cores)
     try:
         with threadpool_limits(1, "blas"):  # the threads fill the cores already
-            for item in items:
-                pending.append(pool.submit(work, item))
-                if len(pending) > 2 * cores:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+            yield from _in_order(lambda item: pool.submit(work, item), items, 2 * cores)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _in_order(submit: Callable[[Any], Any], items: Iterable[Any], ahead: int) -> Iterator[Any]:
+    """The results of futures, of which only a few are made ahead of being needed."""
+    pending: deque[Any] = deque()
+    for item in items:
+        pending.append(submit(item))
+        if len(pending) > ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+def _run_shipped(work: Callable[[Any], Any], item: bytes) -> Any:
+    return work(pickle.loads(item))
+
+
+@cache
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise AarError("--scheduler needs Dask; run `pip install 'aar[cluster]'`") from None
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
+        raise AarError(
+            f"{address}: no Dask scheduler answers; start `dask scheduler`, and give its address"
+        ) from None
+    if not client.nthreads():
+        log.warning("%s has no workers yet; waiting for `dask worker %s`", address, address)
+    client.forward_logging(log.name, "WARNING")
+    return client

@@ -1,45 +1,87 @@
-"""Train on a corpus with the defaults, and measure errors and processor time on its test set.
+"""Train on a corpus with the defaults, and measure errors and confidences on its test set.
 
-    python benchmarks/accuracy.py FOLDER [--model MODEL] [--mec] [--jobs N]
+    python benchmarks/accuracy.py FOLDER [--preset P] [--model MODEL] [--minutes N] [--parts]
 
-FOLDER holds train.tsv, test.tsv and perhaps lm.txt. --model skips the training.
+FOLDER holds train.tsv, test.tsv and perhaps lm.txt. --model skips the training, and --minutes trains
+on about that much, drawn evenly from all speakers. --parts also scores with each part turned off.
 """
 
 import argparse
-import time
+import random
+import tempfile
 from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
 
 import aar
 from aar.files.audio import read_header
 from aar.files.corpus import read_corpus
+from aar.text.edits import pair_words
+
+PARTS = {
+    "no network": {"config": {"weights": {"network": 0}}},
+    "MFCC alone": {"streams": "mfcc"},
+    "the network alone": {"config": {"weights": {"network": 1}}},
+    "boundaries unused": {"config": {"search": {"boundaries": "unused"}}},
+}
+
+
+def shorten(folder, minutes, scratch):
+    utterances = read_corpus(folder).utterances
+    seconds = sum(read_header(u.source)[0] for u in utterances)
+    kept = random.Random(0).sample(
+        utterances, round(len(utterances) * min(60 * minutes / seconds, 1))
+    )
+    rows = "".join(f"{u.audio.resolve()}\t{u.speaker}\t{u.text}\n" for u in kept)
+    (scratch / "train.tsv").write_text("path\tspeaker\ttext\n" + rows, encoding="utf-8")
+    return scratch
+
+
+def judge_confidences(score):
+    """The calibration error over ten equal bins, and the area under the ROC curve."""
+    pairs = (pair_words(u.reference.split(), u.hypothesis.split()) for u in score.utterances)
+    right = np.array([said == heard for own in pairs for said, heard in own if heard])
+    confidences = np.concatenate([u.confidences for u in score.utterances])
+    gaps = np.bincount((10 * confidences).astype(int).clip(max=9), confidences - right)
+    return np.abs(gaps).sum() / len(right), roc_auc_score(right, confidences)
+
+
+def report(label, score):
+    (low, high), (error, area) = score.wer_interval, judge_confidences(score)
+    print(
+        f"{label}: WER {score.wer:.1%} ({low:.1%} to {high:.1%}; {score.word_edits.errors} errors), "
+        f"CER {score.cer:.1%}, cannot come out {score.unseen_rate:.1%}, "
+        f"calibration error {error:.3f}, AUC {area:.3f}",
+        flush=True,
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--preset", default="standard")
     parser.add_argument("--model")
-    parser.add_argument("--mec", action="store_true", help="measure that scorer too")
+    parser.add_argument("--minutes", type=float)
+    parser.add_argument("--parts", action="store_true")
     parser.add_argument("--jobs", type=int)
     args = parser.parse_args()
-    model, text = args.model, args.folder / "lm.txt"
-    if not model:
-        wall, processor = time.perf_counter(), time.process_time()
-        model = aar.train(args.folder, text=text if text.exists() else None, jobs=args.jobs)
-        wall, processor = time.perf_counter() - wall, time.process_time() - processor
-        print(f"Training: {wall:.0f} s, {processor:.0f} processor seconds")
-    seconds = sum(read_header(u.source)[0] for u in read_corpus(args.folder, "test").utterances)
-    for options in [{}, {"streams": "mfcc"}, *[{"scorer": "mec"}] * args.mec]:
-        began = time.process_time()
-        recognizer = aar.Recognizer(model, jobs=args.jobs, **options)
-        score = aar.score(args.folder, recognizer)
-        cost, (low, high) = (time.process_time() - began) / seconds, score.wer_interval
-        print(
-            f"{recognizer.describe()}\n  WER {score.wer:.1%} ({low:.1%} to {high:.1%}; "
-            f"{score.word_edits.errors} errors), CER {score.cer:.1%}, "
-            f"unseen {score.unseen_rate:.1%}, "
-            f"{cost:.3f} processor seconds for a second of audio",
-            flush=True,
-        )
+    text = args.folder / "lm.txt"
+    with tempfile.TemporaryDirectory() as scratch:
+        corpus = shorten(args.folder, args.minutes, Path(scratch)) if args.minutes else args.folder
+        options = {
+            "text": text if text.exists() else None,
+            "preset": args.preset,
+            "jobs": args.jobs,
+        }
+        model = aar.load_model(args.model) if args.model else aar.train(corpus, **options)
+    runs = {own.preset: {"preset": own.preset} for own in model.tuned}
+    if not args.minutes:
+        runs |= {f"{name}, files alone": own | {"alone": True} for name, own in runs.items()}
+    if args.parts:
+        runs |= {name: own | {"preset": "standard"} for name, own in PARTS.items()}
+    for label, options in runs.items():
+        report(label, aar.score(args.folder, model, jobs=args.jobs, **options))
 
 
 if __name__ == "__main__":

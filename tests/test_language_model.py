@@ -1,14 +1,25 @@
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from aar.files.plain import read_lines
+from aar.language.arpa import read_arpa
 from aar.language.kneser_ney import NgramEstimator, join_sentences
-from aar.language.lexicon import END, START
+from aar.language.lexicon import END, START, UNKNOWN
 from aar.language.ngrams import advance, score_words
-from aar.training.texts import without
+from aar.language.pieces import cut_words, spell
+from aar.language.tables import from_tables, interpolate
+from aar.text.rules import choose_rules
+from aar.text.syllables import Syllabifier
+from aar.training.language import without
 
 SIZE = 40
+LATIN = Syllabifier(choose_rules("Latin"))
+DATA = Path(__file__).parent / "data"
 
 
 def sentences(seed, count=400, first=3):
@@ -29,7 +40,7 @@ def textbook(text, order):
         for g, c in seen.items()
         if g != (START,)
     }
-    vocabulary = {gram[0] for gram in counts if len(gram) == 1}
+    vocabulary = {gram[0] for gram in counts if len(gram) == 1} | {UNKNOWN}
 
     def discount(gram):
         n = Counter(count for other, count in counts.items() if len(other) == len(gram))
@@ -84,3 +95,41 @@ def test_the_text_that_is_like_the_held_back_one_gets_the_larger_share():
 def test_held_back_sentences_leave_the_text_even_from_inside_longer_lines():
     lines = [line.split() for line in ("a b c d", "x a b c d y", "a b c", "yes", "yes please")]
     assert without(lines, [list("abcd"), ["yes"]]) == [list("abc"), ["yes", "please"]]
+
+
+def test_probabilities_equal_kenlms():
+    """data/kenlm.arpa is what KenLM's `lmplz -o 3` makes of the random words in data/kenlm.txt."""
+    names, tables = read_arpa(DATA / "kenlm.arpa")
+    number = {"<s>": START, "</s>": END, "<unk>": UNKNOWN}
+    numbers = np.array([number.setdefault(name, len(number)) for name in names])
+    theirs = from_tables([t._replace(grams=numbers[t.grams]) for t in tables], len(number))
+    text = [map(number.get, line.split()) for line in read_lines(DATA / "kenlm.txt") if line]
+    ours = NgramEstimator([join_sentences(text)], len(number), 3).mix([1.0])
+    np.testing.assert_array_equal(ours.word, theirs.word)
+    np.testing.assert_allclose(ours.log_prob[2:], theirs.log_prob[2:], atol=1e-5)
+    np.testing.assert_allclose(ours.backoff[1:], theirs.backoff[1:], atol=1e-5)
+
+
+def test_finished_models_mix_exactly_where_listed_and_sum_to_one():
+    texts = [join_sentences(sentences(0, 30)), join_sentences(sentences(1, 60, first=10))]
+    models = [NgramEstimator([t], SIZE, n).mix([1.0]) for t, n in zip(texts, (3, 2), strict=True)]
+    mixed = interpolate(models, [0.3, 0.7])
+    first, second, both = (np.exp(score_words(m, texts[0])) for m in [*models, mixed])
+    np.testing.assert_allclose(both, 0.3 * first + 0.7 * second, rtol=1e-4)
+    for history in range(len(mixed.word)):
+        total = sum(np.exp(advance(mixed, history, word)[0]) for word in range(SIZE))
+        assert total == pytest.approx(1, abs=1e-4)
+
+
+@given(
+    st.dictionaries(st.text("takim", min_size=1, max_size=9), st.integers(0, 9), min_size=1),
+    st.integers(1, 9),
+)
+def test_pieces_spell_their_words_in_whole_syllables(counts, fewest):
+    spelled = {word: LATIN(word) for word in counts}
+    cuts, spellings = cut_words(spelled, counts, fewest)
+    for word, pieces in cuts.items():
+        assert spell(pieces) == word
+        assert [part for piece in pieces for part in spellings[piece]] == spelled[word]
+        assert [p.endswith("+") for p in pieces] == [True] * (len(pieces) - 1) + [False]
+        assert len(pieces) == 1 or counts[word] < fewest

@@ -10,10 +10,12 @@ LAYERS = [
     "language",
     "acoustic",
     "maxent",
+    "neural",
     "search",
     "model",
     "jobs",
     "training",
+    "reports",
     "commands",
 ]
 PACKAGE = Path(aar.__file__).parent
@@ -35,5 +37,9 @@ def test_imports_point_down_the_layers():
 
 
 def test_the_search_knows_nothing_of_features_or_scorers():
-    used = {name for name in imports("search") if name.startswith(("acoustic", "maxent", "signal"))}
+    used = {
+        name
+        for name in imports("search")
+        if name.startswith(("acoustic", "maxent", "neural", "signal"))
+    }
     assert used == {"acoustic.topology", "acoustic.tying"}

@@ -20,7 +20,7 @@ needs_espeak = pytest.mark.skipif(not shutil.which("espeak-ng"), reason="needs e
 
 
 def test_bundled_models_open_and_have_cards_and_stay_small():
-    assert {path.name for path in MODELS.iterdir()} == {"ml", "en-spelling"}
+    assert {path.name for path in MODELS.iterdir()} == {"ml", "ta", "en-spelling"}
     for folder in MODELS.iterdir():
         assert aar.load_model(folder.name).recognizable.any()
         assert "Licence" in (folder / "README.md").read_text(encoding="utf-8")
@@ -41,7 +41,8 @@ def test_a_wheel_recognizes_the_example_from_another_folder_without_the_slow_imp
     )
     assert run.stdout == EXAMPLE_TEXT + "\n" and "Model ml" in run.stderr
     assert list((tmp_path / "site/aar").rglob("*.nbi"))  # it was this copy that ran
-    assert not any(name in run.stderr for name in ("librosa", "hmmlearn", "sklearn", "networkx"))
+    slow = ("librosa", "hmmlearn", "sklearn", "networkx", "torch", "huggingface", "matplotlib")
+    assert not any(name in run.stderr for name in slow)
 
 
 @needs_espeak

@@ -1,7 +1,7 @@
 """The fast search, alignment and lattice against plain versions, on random scores."""
 
 from collections import Counter
-from itertools import pairwise, product
+from itertools import islice, pairwise, product
 
 import numpy as np
 import pytest
@@ -14,6 +14,7 @@ from aar.language.kneser_ney import NgramEstimator, join_sentences
 from aar.language.lexicon import END, FIRST_WORD, SILENCE, START, build_lexicon
 from aar.language.ngrams import advance, score_words
 from aar.search.alignment import align
+from aar.search.alternatives import best_sentences
 from aar.search.beam import search
 from aar.search.lattice import build_lattice, score_arcs
 from aar.search.network import build_network
@@ -38,15 +39,19 @@ class HashTying:
 
 
 class World:
-    def __init__(self, seed, frames=45):
+    def __init__(self, seed, frames=45, order=2):
         random = np.random.default_rng(seed)
         spelled = Counter(
             ["ta", "tak", "taka", "ka", "kat", "a", "k", "tt", "t't"]
         )  # with homophones
-        self.lexicon = build_lexicon(spelled, [], Syllabifier(choose_rules("Latin")))
+        self.lexicon = build_lexicon(spelled, syllabifier := Syllabifier(choose_rules("Latin")))
+        pieces = {name: syllabifier(name.strip("+")) for name in ("ta+", "+ka+", "+kat", "+a")}
+        self.lexicon = self.lexicon.for_spellings(pieces, syllabifier, len(self.lexicon.words))
         self.words = list(range(FIRST_WORD, len(self.lexicon.words)))
         text = [random.choice(self.words, 3) for _ in range(6)] + [np.array(self.words)]
-        self.ngrams = NgramEstimator([join_sentences(text)], len(self.lexicon.words), 3).mix([1.0])
+        self.ngrams = NgramEstimator([join_sentences(text)], len(self.lexicon.words), order).mix(
+            [1.0]
+        )
         self.topology, self.loops = (
             Topology(self.lexicon, CONFIG.units),
             random.uniform(0.2, 0.8, STATES),
@@ -69,9 +74,16 @@ class World:
             WEIGHTS.pause_penalty,
         )
 
-    def search(self, settings=WIDE):
+    def search(self, settings=WIDE, futures=None):
         return search(
-            self.network, self.models, self.ngrams, self.tables[0], self.onsets, settings, WEIGHTS
+            self.network,
+            self.models,
+            self.ngrams,
+            self.tables[0],
+            self.onsets,
+            settings,
+            WEIGHTS,
+            futures,
         )
 
     def rows(self, word, left=SILENCE, right=SILENCE):
@@ -99,6 +111,8 @@ class World:
         """Try every choice of pauses around the words."""
         best = -np.inf
         for pauses in product([False, True], repeat=len(words) + 1):
+            if any(self.lexicon.joins[word, 0] and pauses[i] for i, word in enumerate(words)):
+                continue
             chain = [self.rows(START)] * pauses[0]
             for i, word in enumerate(words):
                 left = SILENCE if pauses[i] or not i else self.rows(words[i - 1])[-1, SOUND]
@@ -134,6 +148,9 @@ class World:
                     )
                 left = SILENCE if expected == SILENCE else self.rows(before)[-1, SOUND]
                 for word, right in product(self.words, sounds):
+                    joins = self.lexicon.joins
+                    if joins[before, 1] != joins[word, 0] or (joins[word, 1] and right == SILENCE):
+                        continue
                     if expected in (SILENCE, self.rows(word)[0, SOUND]):
                         link = (
                             WEIGHTS.language * advance(self.ngrams, 1 + before, word)[0]
@@ -164,12 +181,17 @@ def test_the_search_without_pruning_equals_the_plain_search(seed):
     assert ends.score == pytest.approx(world.plain_search(), abs=1e-2)
     own = world.plain_alignment(words, world.evidence(False)) + world.bigram_score(words)
     assert ends.score == pytest.approx(own, abs=1e-2)
+    guessed = world.search(
+        futures=np.vstack([world.tables[1].values[1:], np.zeros(STATES)], dtype="f4")
+    )
+    assert guessed.score == pytest.approx(ends.score, abs=1e-2)
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_alignment_equals_trying_every_pause(seed):
     world = World(seed)
-    words, evidence = np.random.default_rng(seed).choice(world.words, seed), world.evidence(True)
+    words = world.lexicon.encode([[], ["tak"], ["ta+", "+a"], ["k", "ta+", "+ka+", "+kat"]][seed])
+    evidence = world.evidence(True)
     alignment = align(world.models, words, evidence)
     assert alignment.score == pytest.approx(
         world.plain_alignment(words.tolist(), evidence), abs=1e-3
@@ -203,7 +225,7 @@ def test_the_lattice_holds_the_best_path_with_its_exact_score(seed):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_rescoring_equals_listing_every_lattice_path(seed):
-    world = World(seed, frames=24)
+    world = World(seed, frames=24, order=3)
     lattice = build_lattice(world.search(), world.models, 9)
     acoustic = score_arcs(lattice, world.models, world.evidence(True))
 
@@ -231,3 +253,14 @@ def test_rescoring_equals_listing_every_lattice_path(seed):
     assert len(every) > 1
     assert best_arcs(paths, scores).tolist() == every[totals.argmax()][:-1]
     np.testing.assert_allclose(arc_posteriors(paths, scores, len(acoustic)), wanted, atol=0.01)
+    assert all(
+        (
+            world.lexicon.joins[lattice.words[r][:-1], 1]
+            == world.lexicon.joins[lattice.words[r][1:], 0]
+        ).all()
+        for r in every
+    )
+    best = {tuple(lattice.words[every[n]][:-1].tolist()): totals[n] for n in np.argsort(totals)}
+    listed = list(islice(best_sentences(paths, lattice, scores), 3))
+    assert [score for score, _ in listed] == pytest.approx(sorted(best.values())[::-1][:3])
+    assert all(best[words] == pytest.approx(score) for score, words in listed)

@@ -11,13 +11,15 @@ from toy_speech import RATE, say, write_corpus
 
 import aar
 from aar.acoustic.stream_weights import SHARE_GRID
+from aar.acoustic.topology import Topology
 from aar.acoustic.tying import BACKGROUND
 from aar.files.config import load_config
 from aar.files.utterance import Utterance
 from aar.jobs.decoder import Decoder
 from aar.search.alignment import align
+from aar.search.word_models import build_word_models
 from aar.signal.voice import Voice, analyse_clip
-from aar.training import pipeline
+from aar.training import tuning
 from aar.training.annotation import pair_segments
 from aar.training.line_search import _margins
 from aar.training.rough_map import rough_map
@@ -93,9 +95,9 @@ def test_tuning_never_sees_its_sentences_and_the_final_model_does(corpus, tmp_pa
         rows.append(f"{speaker}.wav\ts{speaker}\t{word}")
     (tmp_path / "list.tsv").write_text("\n".join([lines[0], *rows]))
     (tmp_path / "lm.txt").write_text("\n".join(row.split("\t")[2] for row in rows))
-    hidden, tune = [], pipeline.tune
+    hidden, tune = [], tuning.tune
 
-    def watched(model, voices, cores):
+    def watched(model, voices, *rest):
         own = [
             r.words[0]
             for voice in voices
@@ -104,12 +106,12 @@ def test_tuning_never_sees_its_sentences_and_the_final_model_does(corpus, tmp_pa
         ]
         hidden.extend(word for word in own if not model.recognizable[model.lexicon.index[word]])
         assert hidden == own
-        return tune(model, voices, cores)
+        return tune(model, voices, *rest)
 
-    monkeypatch.setattr(pipeline, "tune", watched)
+    monkeypatch.setattr(tuning, "tune", watched)
     model = aar.train(tmp_path / "list.tsv", text=tmp_path / "lm.txt")
     assert hidden and model.recognizable[model.lexicon.encode(hidden)].all()
-    assert model.summary.held_back_wer > 0
+    assert model.tuning.held_back_wer > 0
 
 
 def test_order_and_cores_do_not_change_the_model(corpus, tmp_path):
@@ -121,6 +123,8 @@ def test_order_and_cores_do_not_change_the_model(corpus, tmp_path):
         np.testing.assert_allclose(
             stream.mixtures.means, second.acoustics.streams[name].mixtures.means, atol=1e-4
         )
+    one, other = (model.acoustics.networks["cepstra"].layers.last for model in (first, second))
+    np.testing.assert_array_equal(one, other)
 
 
 def test_extra_analyses_teach_only_when_a_syllable_is_rare(tmp_path):
@@ -128,7 +132,7 @@ def test_extra_analyses_teach_only_when_a_syllable_is_rare(tmp_path):
 
     def frames(rare, analyses):
         training = {"held_back": 0, "rare_examples": rare, "extra_analyses": analyses}
-        model = aar.train(corpus, config={"training": training})
+        model = aar.train(corpus, config={"training": training, "weights": {"network": 0}})
         return model.acoustics.streams["mfcc"].state_frames[4:].sum(), model.acoustics
 
     (plain, base), (none_rare, _), (all_rare, extra) = (
@@ -147,15 +151,17 @@ def test_a_numeral_takes_its_own_audio(corpus, tmp_path):
     soundfile.write(folder / "s2/numeral.wav", samples, RATE)
     (folder / "s2/numeral.txt").write_text("sama 25 tiku")
     model = aar.train(folder, config=QUICK)
-    assert model.summary.left_out == 0 and not model.recognizable[model.lexicon.index["25"]]
+    assert model.summary.left_out == 0 and "25" not in model.lexicon.words
 
     decoder = Decoder(model)
     clip, (features,) = analyse_clip(samples, model.front_end, model.config.segmentation)
-    (heard,) = decoder.listen(Voice([clip], features).normalised(model.feature_mean))
-    words = model.lexicon.encode(["sama", "25", "tiku"])
-    states = align(
-        decoder.word_models, words, decoder.evidence(heard, decoder.weights)
-    ).frame_states
+    (heard,) = decoder.hearing.hear(Voice([clip], features), True)
+    lexicon = model.lexicon.for_words(["sama", "25", "tiku"], model.syllabifier)
+    acoustics, words = model.acoustics, lexicon.encode(["sama", "25", "tiku"])
+    models = build_word_models(
+        Topology(lexicon, model.config.units), acoustics.tying, acoustics.loops
+    )
+    states = align(models, words, decoder.evidence(heard)).frame_states
     absorbed = clip.start + 0.01 * np.flatnonzero(states == BACKGROUND)
     assert (absorbed[0], absorbed[-1]) == pytest.approx(times[1], abs=0.1)
 

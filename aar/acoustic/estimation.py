@@ -1,5 +1,6 @@
 """Re-estimate mixtures: gather statistics that add up, update once, and split to grow."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +57,12 @@ def update(mixtures: Mixtures, moments: np.ndarray, variance_prior: float) -> Mi
     weights = np.maximum(counts[:, 0] / np.bincount(owner, counts[:, 0])[owner], _WEIGHT_FLOOR)
     weights /= np.bincount(owner, weights)[owner]
     return Mixtures(mixtures.starts, *(a.astype(np.float32) for a in (weights, means, variances)))
+
+
+def move_means(mixtures: Mixtures, moments: np.ndarray, prior_frames: float) -> Mixtures:
+    """Maximum a posteriori means, for a little new speech."""
+    sums = moments[:, 1 : 1 + mixtures.means.shape[1]] + prior_frames * mixtures.means
+    return replace(mixtures, means=(sums / (moments[:, :1] + prior_frames)).astype(np.float32))
 
 
 def split(mixtures: Mixtures, targets: np.ndarray) -> Mixtures:

@@ -1,10 +1,11 @@
 """One feature stream's models: its projection and its mixtures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from aar.acoustic.eigenvoices import fit_eigenvoice
 from aar.acoustic.estimation import Occupancy
 from aar.acoustic.mixtures import Mixtures
 from aar.acoustic.transforms import TransformStatistics, adaptation_prior, fit_speaker
@@ -40,6 +41,10 @@ class Stream:
     mixtures: Mixtures
     state_frames: np.ndarray  # (states,) training frames in each
     scale: float = 1.0  # puts its scores on the footing of MFCC's
+    eigenvoices: np.ndarray = field(default_factory=lambda: np.zeros(0))  # none if not adapted
+
+    def fit_eigenvoice(self, features: np.ndarray, states: np.ndarray) -> np.ndarray:
+        return fit_eigenvoice(self.eigenvoices, self.mixtures, features, _speech(states))
 
     def fit_speaker(
         self,
@@ -49,8 +54,7 @@ class Stream:
         start: np.ndarray | None,
     ) -> np.ndarray:
         """A speaker's transform, from projected frames and their states. Silence is left out."""
-        frames = np.flatnonzero(states >= FIRST_SPEECH_STATE)
-        occupancy = Occupancy(frames, states[frames], np.ones(len(frames)))
+        occupancy = _speech(states)
         return fit_speaker(self.mixtures, features, start, occupancy, self._prior, prior_frames)
 
     @cached_property
@@ -75,3 +79,8 @@ class StreamScorer:
             scores = scores[:, :-1] - scores[:, -1:]
         scores *= np.float32(self.stream.scale)
         return scores
+
+
+def _speech(states: np.ndarray) -> Occupancy:
+    frames = np.flatnonzero(states >= FIRST_SPEECH_STATE)
+    return Occupancy(frames, states[frames], np.ones(len(frames)))

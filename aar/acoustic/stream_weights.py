@@ -19,6 +19,12 @@ class StreamEvidence:
     entropies: np.ndarray  # (syllables, 3) summed over the examples: MFCC, MODGDF, joint
     trials: np.ndarray  # (syllables, 1 + shares) frames tried, and those right with each share
 
+    def padded(self, syllables: int) -> "StreamEvidence":
+        """With room for the syllables that training never heard."""
+        more = syllables - len(self.examples)
+        tables = (np.pad(table, ((0, more), (0, 0))) for table in (self.entropies, self.trials))
+        return StreamEvidence(np.pad(self.examples, (0, more)), *tables)
+
     @property
     def entropy_shares(self) -> np.ndarray:
         """MFCC's weight: the published 1 / |H_joint - H_stream|, normalised over both streams."""

@@ -1,8 +1,8 @@
 """Lay each syllable out as a left-to-right chain of HMM states, and describe every state.
 
-A description is a row of small integers, which `tying` maps to a shared state. Only a word's first
-and last states see the neighbouring word; the others see `edge` there, so that they can be
-shared in a prefix tree.
+A description is a row of small integers, which `tying` maps to a shared state. Only a syllable's
+first and last states see the neighbouring syllable; the others see `edge` there. So words share
+a prefix tree, and a word has the same states whole as in pieces.
 """
 
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ SOUND, PART, LEFT, RIGHT, SPAN, ROLE, NUCLEUS, SYLLABLE, PLACE, WORD_EDGE = rang
 COLUMNS = 10
 PARTS = 5  # PART runs from 0, a sound's first state, to 4, its last
 ONSET, PEAK, CODA = range(3)  # the values of ROLE
+WORD_START, WORD_END = 1, 2  # the bits of WORD_EDGE
 SILENCE_STATES = 3
 
 
@@ -29,7 +30,7 @@ class Topology:
 
     @property
     def edge(self) -> int:
-        """The neighbour that stands for the edge of a word."""
+        """The neighbour that stands for a sound that a state does not see."""
         return len(self.lexicon.sounds)
 
     @cached_property
@@ -59,18 +60,20 @@ class Topology:
         left = np.roll(lexicon.syllable_sounds[lexicon.syllable_starts[syllables + 1] - 1], 1)
         right = np.roll(lexicon.syllable_sounds[lexicon.syllable_starts[syllables]], -1)
         left[word_starts[:-1]], right[word_starts[1:] - 1] = edge, edge
-        shape = (len(self.sizes), edge + 1, edge + 1)
+        word_edges = np.zeros(len(syllables), np.int64)
+        word_edges[word_starts[:-1]] += WORD_START * ~lexicon.joins[:, 0]
+        word_edges[word_starts[1:] - 1] += WORD_END * ~lexicon.joins[:, 1]
+        shape = (len(self.sizes), edge + 1, edge + 1, 4)
         keys, kind = np.unique(
-            np.ravel_multi_index((syllables, left, right), shape), return_inverse=True
+            np.ravel_multi_index((syllables, left, right, word_edges), shape), return_inverse=True
         )
-        syllable, left, right = np.unravel_index(keys, shape)
+        syllable, left, right, word_edges = np.unravel_index(keys, shape)
 
         sizes = self.sizes[syllable]
         rows = self.describe_syllables()[ranges(starts_of(self.sizes)[syllable], sizes)]
-        left, right = np.repeat(left, sizes), np.repeat(right, sizes)
-        rows[:, LEFT] = np.where(rows[:, LEFT] == edge, left, rows[:, LEFT])
-        rows[:, RIGHT] = np.where(rows[:, RIGHT] == edge, right, rows[:, RIGHT])
-        rows[:, WORD_EDGE] = (left == edge) + 2 * (right == edge)
+        limits = starts_of(sizes)
+        rows[limits[:-1], LEFT], rows[limits[1:] - 1, RIGHT] = left, right
+        rows[:, WORD_EDGE] = np.repeat(word_edges, sizes)
         states = ranges(starts_of(sizes)[kind], sizes[kind])
         return rows, states.astype(np.int32), starts_of(sizes[kind])[word_starts]
 

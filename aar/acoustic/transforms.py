@@ -92,12 +92,8 @@ def fit_speaker(
     Gaussians share the frames as transformed by `current`. The prior keeps the transform near
     the identity while there is little speech.
     """
-    terms = expand(apply_speaker(current, features))
-    expected = _expected_terms(mixtures.linear, mixtures.starts, terms, *occupancy)
-    scaled_means, precisions = np.split(expected, 2, axis=1)
-    own = _gather(
-        features[occupancy.frames], -2 * precisions, scaled_means, occupancy.weights.sum()
-    )
+    scaled_means, precisions = frame_targets(mixtures, apply_speaker(current, features), occupancy)
+    own = _gather(features[occupancy.frames], precisions, scaled_means, occupancy.weights.sum())
     both = TransformStatistics(
         own.frames + prior_frames,
         own.quadratic + prior_frames * prior.quadratic,
@@ -105,6 +101,15 @@ def fit_speaker(
     )
     size = features.shape[1]
     return _maximise(np.eye(size, size + 1), both, sweeps=15).astype(np.float32)
+
+
+def frame_targets(
+    mixtures: Mixtures, features: np.ndarray, occupancy: Occupancy
+) -> tuple[np.ndarray, np.ndarray]:
+    """Mean / variance and 1 / variance for each listed frame, averaged by Gaussian posteriors."""
+    expected = _expected_terms(mixtures.linear, mixtures.starts, expand(features), *occupancy)
+    scaled_means, halves = np.split(expected, 2, axis=1)
+    return scaled_means, -2 * halves
 
 
 def apply_speaker(transform: np.ndarray | None, features: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The `aar` program: choose a command, and turn faults into one line and an exit status."""
 
 import argparse
+import gc
 import io
 import logging
 import os
@@ -8,10 +9,17 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from aar.commands import align, check, recognize, score, segment, train
+from aar.commands import adapt, align, check, inspect, recognize, score, segment, syllables, train
 from aar.errors import AarError
 from aar.progress import log
 
+_ABOUT = """Train a speech recognizer from recordings and their text.
+
+examples:
+  aar train recordings/ -o my-model
+  aar recognize talk.wav --model my-model
+  eval "$(aar --completion bash)"
+"""
 _COMMANDS = {
     "recognize": recognize,
     "train": train,
@@ -19,6 +27,9 @@ _COMMANDS = {
     "align": align,
     "segment": segment,
     "check": check,
+    "adapt": adapt,
+    "inspect": inspect,
+    "syllables": syllables,
 }
 
 
@@ -35,8 +46,24 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+class _Completion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, _: Any, shell: Any, *__: Any) -> None:
+        import shtab
+
+        commands = next(a for a in parser._actions if isinstance(a, argparse._SubParsersAction))
+        for action in (a for command in commands.choices.values() for a in command._actions):
+            if action.nargs != 0 and not action.choices and action.type is not int:
+                action.complete = shtab.FILE
+        print(shtab.complete(parser, shell))
+        parser.exit()
+
+
 def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser("aar", description="Train a speech recognizer from recordings and their text.")
+    parser = _Parser(
+        "aar", description=_ABOUT, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    about = "print a script that completes these commands in a shell"
+    parser.add_argument("--completion", action=_Completion, choices=("bash", "zsh"), help=about)
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():
@@ -57,12 +84,21 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def program() -> int:
+    """`main`, as a whole process."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our threads fill the cores; idle ones spin
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    status = main()
+    gc.freeze()  # or the exit would sweep them all
+    return status
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8 whatever the locale is
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", line_buffering=True)
-    options = build_parser().parse_args(arguments)
-    log.setLevel(logging.WARNING if options.quiet else logging.INFO)
     try:
+        options = build_parser().parse_args(arguments)
+        log.setLevel(logging.WARNING if options.quiet else logging.INFO)
         return int(options.run(options))
     except AarError as error:
         log.error("%s", error)

@@ -22,7 +22,17 @@ def add_model_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--streams", choices=get_args(Streams), help="how the feature streams combine"
     )
+    parser.add_argument("--preset", help="standard or accurate, where the model holds both")
     add_scorer_option(parser)
+    add_scheduler_option(parser)
+
+
+def add_overwrite_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--overwrite", action="store_true", help="replace files that exist")
+
+
+def add_scheduler_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
 
 
 def add_scorer_option(parser: ArgumentParser) -> None:
@@ -31,7 +41,7 @@ def add_scorer_option(parser: ArgumentParser) -> None:
 
 
 def open_recognizer(options: Namespace) -> "Recognizer":
-    names = ("streams", "scorer", "config", "jobs")
+    names = ("preset", "streams", "scorer", "config", "jobs", "scheduler")
     recognizer = aar.Recognizer(options.model, **{name: getattr(options, name) for name in names})
     log.info("Model %s: %s; %s", options.model, recognizer.model.rules.name, recognizer.describe())
     return recognizer

@@ -3,17 +3,19 @@
 With --ref and --hyp, each file may be in trn or Kaldi `text` form, or a TSV or CSV table.
 
 examples:
-  aar score test.tsv --model my-model
+  aar score test.tsv --model my-model --report errors.html
   aar score --ref reference.trn --hyp output.trn --json
 """
 
 import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import aar
-from aar.commands.model_options import add_model_options, open_recognizer
+from aar.commands.model_options import add_model_options, add_overwrite_option, open_recognizer
+from aar.files.plain import check_new
 from aar.files.writers import json_line
 
 if TYPE_CHECKING:
@@ -28,14 +30,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_model_options(parser)
     parser.add_argument("--ref", metavar="FILE", help="the true transcripts")
     parser.add_argument("--hyp", metavar="FILE", help="a recognizer's transcripts")
+    parser.add_argument("--alone", action="store_true", help="recognize each file on its own")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument(
+        "--report", type=Path, metavar="FILE.html", help="write a page of the errors"
+    )
+    add_overwrite_option(parser)
 
 
 def run(options: Namespace) -> int:
+    if options.report:
+        check_new(options.report, options.overwrite)
     recognizes = options.corpus and not (options.ref or options.hyp)
     model = open_recognizer(options) if recognizes else options.model
-    score = aar.score(options.corpus, model, ref=options.ref, hyp=options.hyp)
+    score = aar.score(options.corpus, model, ref=options.ref, hyp=options.hyp, alone=options.alone)
     sys.stdout.write(json_line(_as_json(score)) if options.json else _as_table(score))
+    if options.report:
+        aar.score_report(score, options.report, overwrite=options.overwrite)
     return bool(score.faults)
 
 
@@ -73,6 +84,6 @@ def _as_table(score: "Score") -> str:
         lines.append("The references hold no words, so the rates are undefined.")
     elif score.unseen_rate is not None:
         lines.append(
-            f"Unseen words: {score.unseen_words} ({score.unseen_rate:.1%}) are not in the model."
+            f"Unseen words: {score.unseen_words} ({score.unseen_rate:.1%}) cannot come out."
         )
     return "\n".join(lines) + "\n"

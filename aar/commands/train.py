@@ -12,7 +12,7 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 import aar
-from aar.commands.model_options import add_scorer_option
+from aar.commands.model_options import add_scheduler_option, add_scorer_option
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,7 +20,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the folder to make")
     parser.add_argument("--text", metavar="FILE", help="more text for the language model")
     add_spelling_options(parser)
-    parser.add_argument("--preset", default="standard", help="standard (the default) or paper")
+    parser.add_argument(
+        "--preset", default="standard", help="standard (the default), accurate or paper"
+    )
+    add_scheduler_option(parser)
     add_scorer_option(parser)
     parser.add_argument("--overwrite", action="store_true", help="replace the model in MODEL")
 
@@ -45,12 +48,13 @@ def run(options: Namespace) -> int:
         "scorer",
         "config",
         "jobs",
+        "scheduler",
         "overwrite",
     )
     model = aar.train(
         options.corpus, options.output, **{name: getattr(options, name) for name in names}
     )
-    wer, words = model.summary.held_back_wer, model.summary.held_back_words
+    wer, words = model.tuning.held_back_wer, model.tuning.held_back_words
     tuned = "" if wer is None else f"; held-back WER {100 * wer:.1f}% on {words} words"
     print(f"Saved {options.output}{tuned}")
     return 0

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +65,12 @@ def as_source(audio: Audio | Excerpt, rate: int | None) -> Source:
         )
     _check_rate(rate, "the array")
     return Samples(values, rate)
+
+
+def absolute(source: Source) -> Source:
+    if isinstance(source, Excerpt):
+        return replace(source, path=source.path.absolute())
+    return source.absolute() if isinstance(source, Path) else source
 
 
 def read_header(source: Source) -> tuple[float, int]:

@@ -17,9 +17,12 @@ Overrides = str | os.PathLike[str] | Mapping[str, Any] | None
 
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
+Share = Annotated[float, Meta(ge=0, le=1)]
 Penalty = Annotated[float, Meta(ge=-1e4, le=1e4)]
 Count = Annotated[int, Meta(ge=1, le=10**6)]
 SmallCount = Annotated[int, Meta(ge=1, le=256)]
+Width = Annotated[int, Meta(ge=16, le=2048)]
+Noise = Annotated[float, Meta(ge=0, le=2)]
 Window = Annotated[float, Meta(ge=5, le=64)]
 Step = Annotated[float, Meta(ge=4, le=30)]
 Modulation = Annotated[float, Meta(ge=2, le=100)]
@@ -38,7 +41,7 @@ class FeatureSettings(Settings, frozen=True):
     mel_bands: Annotated[int, Meta(ge=20, le=64)]
     cepstra: Annotated[int, Meta(ge=4, le=19)]
     modgdf_alpha: Annotated[float, Meta(gt=0, le=1)]
-    modgdf_gamma: Annotated[float, Meta(ge=0, le=1)]
+    modgdf_gamma: Share
     modgdf_smoothing: Annotated[int, Meta(ge=1, le=64)]
     modgdf_warp: Literal["none", "before", "after"]
 
@@ -75,10 +78,28 @@ class TrainingSettings(Settings, frozen=True):
     baum_welch_passes: SmallCount
     held_back: Annotated[float, Meta(ge=0, le=0.5)]
     tuning_minutes: Positive
-    tuned: list[Literal["mfcc", "boundary", "pause_penalty"]]
+    tuned: list[Literal["mfcc", "network", "boundary", "pause_penalty"]]
+
+
+class NetworkSettings(Settings, frozen=True):
+    width: Width
+    epochs: Annotated[float, Meta(gt=0, le=1000)]
+    rate: Annotated[float, Meta(gt=0, le=0.1)]
+    dropout: Annotated[float, Meta(ge=0, le=0.9)]
+    noise: Noise
+    sequence: Share
+    scale: Positive
+
+
+class EncoderSettings(Settings, frozen=True):
+    name: str
+    layer: SmallCount
+    width: Width
+    noise: Noise
 
 
 class LanguageModelSettings(Settings, frozen=True):
+    units: Literal["auto", "words", "mix", "pieces"]
     order: Annotated[int, Meta(ge=2, le=6)]
     most_words: Count
 
@@ -105,7 +126,9 @@ class Weights(Settings, frozen=True):
     word_penalty: Penalty
     pause_penalty: Penalty
     boundary: Amount
-    mfcc: Annotated[float, Meta(ge=0, le=1)]
+    mfcc: Share
+    network: Share
+    encoder: Share
     entropy: Amount
     entropy_examples: Amount
 
@@ -115,6 +138,8 @@ class Config(Settings, frozen=True):
     segmentation: SegmentationSettings
     units: UnitSettings
     training: TrainingSettings
+    network: NetworkSettings
+    encoder: EncoderSettings
     language_model: LanguageModelSettings
     search: SearchSettings
     mec: MecSettings
@@ -126,7 +151,7 @@ def load_config(overrides: Overrides = None, preset: str = "standard") -> Config
     defaults = read_yaml(DEFAULT_CONFIG)
     presets = defaults.pop("presets")
     if preset not in presets:
-        raise AarError(f"there is no preset `{preset}`; choose {' or '.join(presets)}")
+        raise AarError(f"there is no preset `{preset}`; choose one of {', '.join(presets)}")
     config = to_record(_merge(defaults, presets[preset], DEFAULT_CONFIG), Config, DEFAULT_CONFIG)
     return override(config, overrides)
 
@@ -156,5 +181,5 @@ def _merge(
             raise AarError(f"{source}: unknown key `{prefix}{typed}`; {fix}")
         if isinstance(base[key], dict) and isinstance(value, Mapping | None):
             value = _merge(base[key], value or {}, source, f"{prefix}{key}.")
-        merged[key] = value.lower() if isinstance(value, str) else value
+        merged[key] = value.lower() if isinstance(value, str) and key != "name" else value
     return merged

@@ -1,6 +1,8 @@
-"""Read text and YAML files, with errors that name the file."""
+"""Read text and YAML files, and write new ones, with errors that name the file."""
 
+import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,7 +16,9 @@ MOST_TEXT_BYTES = 2**30
 MOST_LINE_CHARACTERS = 5_000_000
 MOST_YAML_BYTES = 2**20
 MOST_YAML_DEPTH = 20
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # ten times quicker, where built
 
+PathName = str | os.PathLike[str]
 Record = TypeVar("Record")
 
 
@@ -44,12 +48,30 @@ def read_lines(path: Path) -> list[str]:
     return lines
 
 
+def check_new(path: Path, overwrite: bool) -> None:
+    """Refuse an output that would replace something unasked, or that has nowhere to go."""
+    if path.is_dir():
+        raise AarError(f"{path}: this is a folder; give the name of a file")
+    if os.path.lexists(path) and not overwrite:
+        raise AarError(f"{path}: the file exists; choose another name, or use --overwrite")
+    existing = next(folder for folder in path.absolute().parents if folder.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise AarError(f"{existing}: not a folder that can be written to; choose another place")
+
+
+def write_new(path: Path, parts: Iterable[bytes], overwrite: bool) -> None:
+    check_new(path, overwrite)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        file.writelines(parts)
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     """A YAML mapping, as plain data."""
     text = read_text(path, MOST_YAML_BYTES)
     try:
         _check_shape(text, path)
-        content = yaml.safe_load(text)
+        content = yaml.load(text, _LOADER)
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"line {mark.line + 1} is " if mark else ""
@@ -63,7 +85,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 def _check_shape(text: str, path: Path) -> None:
     """Refuse what makes a small file expand without bound: deep nesting and aliases."""
     depth = 0
-    for event in yaml.parse(text, yaml.SafeLoader):
+    for event in yaml.parse(text, _LOADER):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if depth > MOST_YAML_DEPTH:

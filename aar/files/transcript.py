@@ -1,6 +1,7 @@
 """What recognition and segmentation return. Times are in seconds."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,42 @@ class Doubtful:
 
 
 @dataclass(frozen=True)
+class Alternative:
+    text: str
+    score: float  # its log probability, less the best text's
+
+
+class Arc(NamedTuple):
+    source: int
+    target: int
+    word: str | None  # a word or a piece; None for silence
+    acoustic: float  # natural logs
+    language: float
+    posterior: float
+
+
+@dataclass(frozen=True)
+class WordLattice:
+    """Paths run from the first node to the last.
+
+    A path's score is its arcs' `acoustic` + `language_weight` × `language`, less `word_penalty`
+    for each that has a word.
+    """
+
+    times: list[float]  # of each node
+    arcs: list[Arc]
+    language_weight: float
+    word_penalty: float
+
+
+@dataclass(frozen=True)
 class Transcript:
     path: str | None  # None for an array
     seconds: float  # the recording's length
     words: list[TimedWord]
     doubtful: list[Doubtful] | None = None  # only alignment looks for these
+    alternatives: list[Alternative] | None = None  # these two are made on request
+    lattice: WordLattice | None = None
 
     @property
     def text(self) -> str:

@@ -32,7 +32,46 @@ def _json(transcript: Transcript) -> str:
     content: dict[str, object] = {"path": transcript.path, "text": transcript.text, "words": words}
     if transcript.doubtful is not None:
         content["doubtful"] = [asdict(doubt) for doubt in transcript.doubtful]
+    if transcript.alternatives is not None:
+        content["alternatives"] = [asdict(other) for other in transcript.alternatives]
     return json_line(content)
+
+
+def _nbest(transcript: Transcript) -> str:
+    return "".join(
+        f"{rank}\t{other.score:.3f}\t{other.text}\n"
+        for rank, other in enumerate(transcript.alternatives or [], 1)
+    )
+
+
+def _slf(transcript: Transcript) -> str:
+    """HTK's Standard Lattice Format, with the words on the links."""
+    lattice = transcript.lattice
+    assert lattice
+    lines = [
+        "VERSION=1.0",
+        f"UTTERANCE={_htk_string(_short_name(transcript))}",
+        f"lmscale={lattice.language_weight:g}",
+        f"wdpenalty={-lattice.word_penalty or 0:g}",
+        "start=0",
+        f"end={len(lattice.times) - 1}",
+        f"N={len(lattice.times)}\tL={len(lattice.arcs)}",
+        *(f"I={node}\tt={time:.2f}" for node, time in enumerate(lattice.times)),
+        *(
+            f"J={number}\tS={arc.source}\tE={arc.target}\tW={_htk_string(arc.word or '!NULL')}"
+            f"\ta={arc.acoustic:.3f}\tl={arc.language:.4f}\tp={arc.posterior:.4g}"
+            for number, arc in enumerate(lattice.arcs)
+        ),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _htk_string(text: str) -> str:
+    return re.sub(r"""^['"]|\\""", r"\\\g<0>", text)
+
+
+def _short_name(transcript: Transcript) -> str:
+    return "_".join(Path(transcript.path or "audio").stem.split())
 
 
 def json_line(content: object) -> str:
@@ -40,7 +79,7 @@ def json_line(content: object) -> str:
 
 
 def _ctm(transcript: Transcript) -> str:
-    name = "_".join(Path(transcript.path or "audio").stem.split())
+    name = _short_name(transcript)
     return "".join(
         f"{name} 1 {w.start:.3f} {w.end - w.start:.3f} "
         f"{''.join(w.word.split())} {w.confidence:.3f}\n"
@@ -149,6 +188,7 @@ TRANSCRIPT_WRITERS: dict[str, Callable[[Transcript], str]] = {
     "ctm": _ctm,
     "textgrid": _transcript_textgrid,
 }
+RECOGNITION_WRITERS = TRANSCRIPT_WRITERS | {"nbest": _nbest, "slf": _slf}
 SEGMENT_FORMATS = ("txt", "json", "textgrid")
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from aar.acoustic.stream import StreamScorer
 from aar.acoustic.topology import Topology
+from aar.acoustic.transforms import apply_speaker
 from aar.errors import AarError
 from aar.files.audio import Audio, Source, as_source, read_header
 from aar.files.plain import read_text
@@ -22,7 +23,7 @@ from aar.search.doubts import describe, find_doubts
 from aar.search.following import Piece, Placement, follow
 from aar.search.word_models import build_word_models
 from aar.signal.timeline import Timeline
-from aar.signal.voice import Clip, Voice
+from aar.signal.voice import Clip
 from aar.text.script import Script
 from aar.workers import count_cores, parallel_map
 
@@ -56,15 +57,10 @@ def align(
             f"{text or 'the transcript'}: no word is in {loaded.rules.script} script; "
             "choose a --model of its language"
         )
-    acoustics, clips = loaded.acoustics, list[Clip]()
-    models = build_word_models(
-        Topology(lexicon, loaded.config.units), acoustics.tying, acoustics.loops
+    topology = Topology(lexicon, loaded.config.units)
+    placements, timeline = place_words(
+        source, lexicon.encode(script.words), topology, loaded, cores
     )
-    placements = follow(
-        models, lexicon.encode(script.words), _pieces(source, loaded, clips, cores), _FILLER
-    )
-
-    timeline = Timeline(clips, loaded.front_end.step)
     doubts = find_doubts(placements, timeline.speech)
     doubted = {place for doubt in doubts for place in range(doubt.first, doubt.last)}
     words = list(_timed_words(script, placements, doubted, timeline, loaded))
@@ -74,22 +70,28 @@ def align(
     )
 
 
+def place_words(
+    source: Source, words: np.ndarray, topology: Topology, model: Model, cores: int
+) -> tuple[list[Placement | None], Timeline]:
+    """Where each of these words of the topology's lexicon is said, in the timeline's frames."""
+    models = build_word_models(topology, model.acoustics.tying, model.acoustics.loops)
+    clips: list[Clip] = []
+    placements = follow(models, words, _pieces(source, model, clips, cores), _FILLER)
+    return placements, Timeline(clips, model.front_end.step)
+
+
 def _pieces(source: Source, model: Model, clips: list[Clip], cores: int) -> Iterator[Piece]:
     """Scores for the recording, piece by piece. Each piece's clip is added to `clips`."""
     stream = model.acoustics.streams["mfcc"]
 
     def score(piece: tuple[float, np.ndarray]) -> list[tuple[Clip, np.ndarray]]:
         scored = []
-        for clip, features in analyse_pieces([piece], model):
-            voice = Voice([clip], features).normalised(model.feature_mean)
-            scored.append(
-                (
-                    clip,
-                    StreamScorer(
-                        stream, stream.projection.apply(voice.features, voice.starts)
-                    ).scores(),
-                )
-            )
+        for voice in analyse_pieces([piece], model):
+            normal = voice.normalised(model.feature_mean).features
+            usual = stream.eigenvoices[0] if model.config.training.adapt else None
+            features = apply_speaker(usual, stream.projection.apply(normal, voice.starts))
+            scorer = StreamScorer(stream, features)
+            scored.append((voice.clips[0], scorer.scores()))
         return scored
 
     for scored in track(parallel_map(score, read_pieces(source, model), cores), "Aligning"):

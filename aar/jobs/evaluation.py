@@ -1,15 +1,16 @@
 """Score a model on a corpus, or one file of transcripts against another."""
 
-import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from aar.errors import AarError
+from aar.files.audio import Source
 from aar.files.corpus import read_corpus
+from aar.files.plain import PathName
 from aar.files.resources import DEFAULT_MODEL
 from aar.files.transcript_lists import Entry, read_transcript_list
 from aar.jobs.recognizer import Recognizer
@@ -18,8 +19,6 @@ from aar.model.storage import ModelName
 from aar.progress import log
 from aar.text.edits import Edits, align_words, character_edits
 from aar.text.normalise import normalise
-
-PathName = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,8 @@ class ScoredUtterance:
     hypothesis: str
     word_edits: Edits
     character_edits: Edits
+    confidences: tuple[float, ...] = ()  # of the hypothesis's words, where a corpus was scored
+    source: Source | None = None  # its audio, likewise
 
 
 @dataclass(frozen=True)
@@ -105,40 +106,44 @@ def score(
     *,
     ref: PathName | None = None,
     hyp: PathName | None = None,
+    alone: bool = False,
     **options: Any,
 ) -> Score:
     """Recognize and score `corpus`, or compare the files `ref` and `hyp`.
 
+    `alone` ignores the speaker labels, as `recognize` must.
     `options` are those of `Recognizer`. A recording that cannot be read, or an utterance that
     `hyp` lacks, is reported and counts as deleted words.
     """
     if corpus is not None and ref is None and hyp is None:
         return _score_corpus(
-            corpus, model if isinstance(model, Recognizer) else Recognizer(model, **options)
+            corpus, model if isinstance(model, Recognizer) else Recognizer(model, **options), alone
         )
     if corpus is None and ref is not None and hyp is not None:
         return _score_files(Path(ref), Path(hyp))
     raise AarError("give either a corpus, or both --ref and --hyp")
 
 
-def _score_corpus(path: PathName, recognizer: Recognizer) -> Score:
+def _score_corpus(path: PathName, recognizer: Recognizer, alone: bool) -> Score:
     corpus = read_corpus(path, "test")
     for fault in corpus.faults:
         log.warning("%s (left out)", fault)
     items = corpus.utterances
     results = recognizer.recognize_all(
-        [u.source for u in items], speakers=[u.speaker for u in items]
+        [u.source for u in items], speakers=None if alone else [u.speaker for u in items]
     )
     scored, faults = [], list(corpus.faults)
     for item, result in zip(items, results, strict=True):
         if isinstance(result, AarError):
             faults.append(str(result))
             log.warning("%s (its words count as deleted)", result)
-        text = "" if isinstance(result, AarError) else result.text
-        scored.append(_compare(Entry(item.name, item.speaker, [item.text]), text.split()))
-    known = recognizer.model.recognizable
-    numbers = recognizer.model.lexicon.encode(w for u in scored for w in u.reference.split())
-    return Score(scored, int((~known[numbers]).sum()), faults)
+        words = [] if isinstance(result, AarError) else result.words
+        compared = _compare(Entry(item.name, item.speaker, [item.text]), [w.word for w in words])
+        confidences = tuple(word.confidence for word in words)
+        scored.append(replace(compared, confidences=confidences, source=item.source))
+    spellable = recognizer.model.lexicon.speller(recognizer.model.recognizable)
+    unseen = sum(not spellable(word) for u in scored for word in u.reference.split())
+    return Score(scored, unseen, faults)
 
 
 def _score_files(ref: Path, hyp: Path) -> Score:

@@ -6,9 +6,11 @@ import numpy as np
 
 from aar.files.audio import Source, read_blocks
 from aar.model.model import Model
+from aar.neural.encoder import Encoder
+from aar.neural.tdnn import STRIDE
 from aar.signal.bandwidth import NARROW_RATE
 from aar.signal.speech import cut_at_pauses
-from aar.signal.voice import Clip, analyse_clip
+from aar.signal.voice import Voice, analyse_clip
 
 
 def read_pieces(source: Source, model: Model) -> Iterator[tuple[float, np.ndarray]]:
@@ -18,11 +20,14 @@ def read_pieces(source: Source, model: Model) -> Iterator[tuple[float, np.ndarra
 
 
 def analyse_pieces(
-    pieces: Iterable[tuple[float, np.ndarray]], model: Model
-) -> list[tuple[Clip, np.ndarray]]:
-    """The clip and features of each piece that holds speech."""
-    found = (
-        analyse_clip(samples, model.front_end, model.config.segmentation, start)
-        for start, samples in pieces
-    )
-    return [(clip, analyses[0]) for clip, analyses in filter(None, found)]
+    pieces: Iterable[tuple[float, np.ndarray]], model: Model, encoder: Encoder | None = None
+) -> list[Voice]:
+    """A voice of one clip for each piece that holds speech."""
+    front_end, rate, voices = model.front_end, model.config.features.rate, []
+    for start, samples in pieces:
+        if found := analyse_clip(samples, front_end, model.config.segmentation, start):
+            clip, (features,) = found
+            own = clip.cut(samples, rate, round(front_end.step * rate), start)
+            encoded = [encoder.encode(own, rate, STRIDE * front_end.step)] if encoder else []
+            voices.append(Voice([clip], features, encoded))
+    return voices

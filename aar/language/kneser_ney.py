@@ -1,19 +1,19 @@
 """Estimate interpolated modified Kneser-Ney n-grams (Chen and Goodman, 1998) from mixed texts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 
 from aar.language.lexicon import END, START, UNKNOWN
-from aar.language.ngrams import Ngrams, score_words
+from aar.language.ngrams import Ngrams, backoff_weights, link_ngrams, score_words
 
 _FALLBACK_DISCOUNTS = np.array([0.0, 0.5, 1.0, 1.5])  # for texts too small to estimate them
 
 
-def join_sentences(sentences: Sequence[np.ndarray]) -> np.ndarray:
+def join_sentences(sentences: Iterable[Iterable[int]]) -> np.ndarray:
     """One run of word numbers, with START before and END after each sentence."""
-    start, end = np.array([START], np.int32), np.array([END], np.int32)
-    return np.concatenate([start[:0], *(part for s in sentences for part in (start, s, end))])
+    return np.fromiter(chain.from_iterable((START, *s, END) for s in sentences), np.int32)
 
 
 class NgramEstimator:
@@ -24,35 +24,35 @@ class NgramEstimator:
         text_of = np.repeat(np.arange(len(texts)), [len(text) for text in texts])
         self._grow_tree(words, vocabulary_size, order)
         self._known = np.bincount(words, minlength=vocabulary_size) > 0
-        self._known[START] = False
+        self._known[[START, UNKNOWN]] = False, True
         self._probabilities = np.stack(
             [self._smooth(self._count(text_of == number)) for number in range(len(texts))]
         )
 
     def mix(self, shares: Sequence[float] | np.ndarray) -> Ngrams:
-        """One back-off model: exact for the listed n-grams, and normalised for the rest."""
-        probability = np.asarray(shares) @ self._probabilities
-        nodes, longer = len(probability), slice(self._orders[1].start, None)
-        parent = self._parent[longer]
-        left = 1 - np.bincount(parent, probability[longer], nodes)
-        left_below = 1 - np.bincount(parent, probability[self._suffix[longer]], nodes)
-        backoff = np.log(np.maximum(left, 1e-12) / np.maximum(left_below, 1e-12))
+        """One back-off model: exact for the listed n-grams, and normalised for the rest.
+
+        A text counts for more after a history that is likelier in it.
+        """
+        likeness = np.sqrt(np.where(self._probabilities > 0, self._probabilities, 1))
+        for order in self._orders[1:-1]:
+            likeness[:, order] *= likeness[:, self._parent[order]]
+        weights = np.asarray(shares)[:, None] * likeness[:, self._parent]
+        return self._link(np.average(self._probabilities, axis=0, weights=weights))
+
+    def _link(self, probability: np.ndarray) -> Ngrams:
         with np.errstate(divide="ignore"):
             log_prob = np.log(probability)
-        children = 1 + np.searchsorted(self._parent[1:], np.arange(nodes + 1))
-        return Ngrams(
-            self._word.astype(np.int32),
-            log_prob.astype(np.float32),
-            backoff.astype(np.float32),
-            self._suffix.astype(np.int32),
-            children.astype(np.int32),
-        )
+        backoff = backoff_weights(self._parent, self._suffix, probability)
+        return link_ngrams(self._parent, self._word, self._suffix, log_prob, backoff)
 
     def best_shares(self, held_back: np.ndarray) -> list[float]:
         """The mix of the texts that predicts `held_back` best, by expectation-maximisation."""
         count = len(self._probabilities)
         scored = self._known[held_back] & (held_back != UNKNOWN)
-        alone = np.exp([score_words(self.mix(row), held_back)[scored] for row in np.eye(count)])
+        alone = np.exp(
+            [score_words(self._link(own), held_back)[scored] for own in self._probabilities]
+        )
         shares = np.full(count, 1 / count)
         for _ in range(30):
             parts = shares[:, None] * alone

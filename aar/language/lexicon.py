@@ -1,15 +1,17 @@
-"""The words that a model knows, as syllables, and the syllables as sounds."""
+"""The words and pieces that a model knows, as syllables, and the syllables as sounds."""
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import pairwise
 from os.path import commonprefix
 
 import numpy as np
 
-from aar.text.syllables import Syllabifier
+from aar.language.pieces import JOIN, Spellings, spell
+from aar.text.syllables import MOST_LETTERS, Syllabifier
 
 # The first words, and the first syllables and sounds, of every lexicon.
 START, END, UNKNOWN = 0, 1, 2
@@ -45,25 +47,63 @@ class Lexicon:
         """(words,) whether each is a real word with real sounds."""
         return self.word_syllables[self.word_starts[:-1]] >= FIRST_SOUND
 
+    @cached_property
+    def joins(self) -> np.ndarray:
+        """(words, 2) whether each is a piece that joins the one before it, and the one after."""
+        return np.array([(word[0] == JOIN, word[-1] == JOIN) for word in self.words])
+
     def encode(self, words: Iterable[str]) -> np.ndarray:
         return np.array([self.index.get(word, UNKNOWN) for word in words], np.int32)
+
+    def group(self, pieces: np.ndarray) -> list[slice]:
+        """The places of each word's pieces. A word that was left open is lost."""
+        ends = 1 + np.flatnonzero(~self.joins[pieces, 1])
+        return [slice(*pair) for pair in pairwise([0, *ends.tolist()])]
+
+    def decode(self, pieces: np.ndarray) -> list[str]:
+        return [
+            spell(self.words[p] for p in pieces[group].tolist()) for group in self.group(pieces)
+        ]
+
+    def speller(self, allowed: np.ndarray) -> Callable[[str], list[int]]:
+        """Gives the fewest of the `allowed` (words,) pieces that make a word; none if none do."""
+        pieces = {
+            (spell([self.words[number]]), *self.joins[number].tolist()): number
+            for number in np.flatnonzero(allowed).tolist()[::-1]
+        }
+
+        @cache
+        def cut(rest: str, joined: bool = False) -> list[int]:
+            if (rest, joined, False) in pieces:
+                return [pieces[rest, joined, False]]
+            heads = (
+                (pieces.get((rest[:at], joined, True)), rest[at:]) for at in range(1, len(rest))
+            )
+            ways = [[head, *cut(tail, True)] for head, tail in heads if head and cut(tail, True)]
+            return min(ways, key=len, default=[])
+
+        return lambda word: cut(word) if len(word) <= MOST_LETTERS or word in self.index else []
 
     def syllables_of(self, word: int) -> np.ndarray:
         return self.word_syllables[self.word_starts[word] : self.word_starts[word + 1]]
 
     def for_words(self, words: Iterable[str], syllabifier: Syllabifier) -> "Lexicon":
         """A lexicon of other words, in which this one's sounds and syllables keep their numbers."""
+        return self.for_spellings({w: syllabifier(w) or [] for w in set(words)}, syllabifier)
+
+    def for_spellings(
+        self, words: Spellings, syllabifier: Syllabifier, kept: int = FIRST_WORD
+    ) -> "Lexicon":
+        """The same for words or pieces that are spelled already. They follow the first `kept`."""
         heard = Counter(
             dict(zip(self.sounds[FIRST_SOUND:], self.sound_examples[FIRST_SOUND:], strict=True))
         )
         code = cache(lambda sound: self.sounds.index(_nearest_sound(sound, heard, syllabifier)))
         known = np.split(self.syllable_sounds, self.syllable_starts[1:-1])
         number = {tuple(sounds.tolist()): place for place, sounds in enumerate(known)}
-        spellings = {
-            self.words[word]: self.syllables_of(word).tolist() for word in range(FIRST_WORD)
-        }
-        for word in sorted(set(words)):
-            coded = [tuple(map(code, part.sounds)) for part in syllabifier(word) or []]
+        spellings = {self.words[word]: self.syllables_of(word).tolist() for word in range(kept)}
+        for word in sorted(words):
+            coded = [tuple(map(code, part.sounds)) for part in words[word]]
             spellings[word] = [number.setdefault(own, len(number)) for own in coded] or [
                 GARBAGE
             ] * _guess_syllables(word)
@@ -84,20 +124,18 @@ class Lexicon:
         )
 
 
-def build_lexicon(
-    transcribed: Counter[str], extra_words: Iterable[str], syllabifier: Syllabifier
-) -> Lexicon:
-    """Spell the transcripts' words, and those of `extra_words` that the rules can spell."""
+def build_lexicon(transcribed: Counter[str], syllabifier: Syllabifier) -> Lexicon:
+    """Spell the transcripts' words, and choose the sounds that get models."""
     silence, garbage = ("<silence>",), ("<garbage>",)
     spellings: dict[str, list[tuple[str, ...]]] = {
         "<s>": [silence],
         "</s>": [silence],
         "<unk>": [garbage],
     }
-    for word in sorted({*transcribed, *extra_words}):
+    for word in sorted(transcribed):
         if syllables := syllabifier(word):
             spellings[word] = [syllable.sounds for syllable in syllables]
-        elif word in transcribed:
+        else:
             spellings[word] = [garbage] * _guess_syllables(word)
 
     heard = Counter[str]()

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aar.kernel import kernel
+from aar.kernel import as_int, kernel
+from aar.language.lexicon import END
 
 
 class Ngrams(NamedTuple):
@@ -15,6 +16,34 @@ class Ngrams(NamedTuple):
     backoff: np.ndarray  # (nodes,) log weight of using a shorter history after this one
     suffix: np.ndarray  # (nodes,) the node of the n-gram without its first word
     children: np.ndarray  # (nodes + 1,) a node's extensions are children[n]:children[n + 1]
+
+
+def link_ngrams(
+    parent: np.ndarray,
+    word: np.ndarray,
+    suffix: np.ndarray,
+    log_prob: np.ndarray,
+    backoff: np.ndarray,
+) -> Ngrams:
+    """From each node's parent, in ascending order."""
+    children = 1 + np.searchsorted(parent[1:], np.arange(len(parent) + 1))
+    return Ngrams(
+        word.astype(np.int32),
+        log_prob.astype(np.float32),
+        backoff.astype(np.float32),
+        suffix.astype(np.int32),
+        children.astype(np.int32),
+    )
+
+
+def backoff_weights(parent: np.ndarray, suffix: np.ndarray, probability: np.ndarray) -> np.ndarray:
+    """The log weights that make the probabilities after each history sum to one."""
+    longer = parent > 0
+    left, left_below = (
+        np.maximum(1 - np.bincount(parent[longer], own, len(parent)), 1e-12)
+        for own in (probability[longer], probability[suffix[longer]])
+    )
+    return np.log(left / left_below)
 
 
 @kernel
@@ -61,3 +90,18 @@ def score_words(ngrams: Ngrams, words: np.ndarray) -> np.ndarray:
         else:
             history = 1
     return scores
+
+
+@kernel
+def sample_words(ngrams: Ngrams, chances: np.ndarray) -> np.ndarray:
+    """A word for each uniform number, drawn among those listed after the history so far."""
+    words, history = np.empty(len(chances), np.int32), 1
+    totals = np.cumsum(np.exp(ngrams.log_prob.astype(np.float64)))
+    for place in range(len(words)):
+        if ngrams.children[history] == ngrams.children[history + 1]:
+            history = 0
+        low, high = ngrams.children[history], ngrams.children[history + 1]
+        target = totals[low - 1] + chances[place] * (totals[high - 1] - totals[low - 1])
+        words[place] = ngrams.word[min(low + np.searchsorted(totals[low:high], target), high - 1)]
+        history = 1 if words[place] == END else advance(ngrams, history, as_int(words[place]))[1]
+    return words

@@ -1,5 +1,6 @@
-"""Hand a syllable's HMM to hmmlearn, to score, sample or refit it there."""
+"""Hand parts of a model to other programs: an HMM to hmmlearn, and the n-grams as ARPA."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from aar.acoustic.mixtures import Mixtures
 from aar.acoustic.topology import SYLLABLE, Topology
 from aar.errors import AarError
+from aar.files.plain import PathName, write_new
+from aar.language.arpa import arpa_lines
 from aar.model.model import Model
 from aar.text.normalise import normalise
 
@@ -29,6 +32,11 @@ def syllable_hmm(model: Model, syllable: str, stream: str = "mfcc") -> "GMMHMM":
     rows = Topology(lexicon, model.config.units).describe_syllables()
     states = model.acoustics.tying.states(rows[rows[:, SYLLABLE] == number])
     return chain_hmm(model.acoustics.streams[stream].mixtures, model.acoustics.loops, states)
+
+
+def save_arpa(model: Model, path: PathName, *, overwrite: bool = False) -> None:
+    """Write the n-grams. Pieces keep their names, with `+` where their word goes on."""
+    write_new(Path(path), map(str.encode, arpa_lines(model.ngrams, model.lexicon.words)), overwrite)
 
 
 def chain_hmm(mixtures: Mixtures, loops: np.ndarray, states: np.ndarray) -> "GMMHMM":

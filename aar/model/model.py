@@ -1,18 +1,24 @@
 """Everything that training makes and recognition needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from aar.acoustic.stream import Stream
 from aar.acoustic.stream_weights import StreamEvidence
 from aar.acoustic.topology import Topology
 from aar.acoustic.tying import Tying
-from aar.files.config import Config, Settings
+from aar.errors import AarError
+from aar.files.config import Config, Settings, Weights
 from aar.files.transcript import TimedSyllable
 from aar.language.lexicon import Lexicon
 from aar.language.ngrams import Ngrams
+from aar.language.pieces import JOIN, written_syllables
+from aar.neural.encoder import Encoder
+from aar.neural.tdnn import Layers, Tdnn
 from aar.signal.features import FrontEnd
 from aar.text.rules import Rules
 from aar.text.syllables import Syllabifier
@@ -26,6 +32,14 @@ class Summary(Settings, frozen=True):
     speakers: int  # 0 where the corpus names none
     hours: float
     recorded_rate: int  # Hz, of the typical recording
+
+
+class Tuned(Settings, frozen=True):
+    """What held-back speech chose for one preset, and its errors there."""
+
+    preset: str
+    weights: Weights
+    calibration: list[float] | None = None  # see `jobs.confidence`
     held_back_words: int = 0
     held_back_wer: float | None = None
 
@@ -37,12 +51,15 @@ class Acoustics:
     streams: dict[str, Stream]
     evidence: StreamEvidence
     boundary_ratios: np.ndarray  # see `acoustic.boundaries`
+    networks: dict[str, Tdnn]  # by input: `cepstra`, then `encoder`
+    curve: np.ndarray  # how well each of training's alignments fitted
 
 
 @dataclass(frozen=True)
 class Model:
-    preset: str
-    config: Config  # with the tuned weights
+    preset: str  # the one in use
+    config: Config  # with that preset's weights
+    tuned: list[Tuned]  # for each preset that it holds
     summary: Summary
     rules: Rules
     pronunciations: list[str]  # the user's list: a word and its sounds on each line
@@ -51,6 +68,57 @@ class Model:
     lexicon: Lexicon
     ngrams: Ngrams
     acoustics: Acoustics
+    encoder: Encoder | None
+
+    @property
+    def tuning(self) -> Tuned:
+        return next(own for own in self.tuned if own.preset == self.preset)
+
+    def with_preset(self, preset: str) -> "Model":
+        held = {own.preset: own.weights for own in self.tuned}
+        if preset not in held:
+            raise AarError(
+                f"the model holds no preset `{preset}`, only {' and '.join(held)}; "
+                "choose that, or train with this one"
+            )
+        config = structs.replace(self.config, weights=held[preset])
+        return replace(self, preset=preset, config=config)
+
+    def configured(self, changed: Config) -> "Model":
+        """With those of these settings that can change after training."""
+        if changed.weights.encoder and not self.encoder:
+            raise AarError("the model has no encoder; set `weights.encoder` to 0, or train one")
+        encoder = self.encoder
+        if encoder and changed.encoder.name != self.config.encoder.name:
+            encoder = replace(encoder, name=changed.encoder.name, revision="")
+        config = structs.replace(
+            self.config, search=changed.search, mec=changed.mec, weights=changed.weights
+        )
+        return replace(self, config=config, encoder=encoder)
+
+    def rounded(self) -> "Model":
+        """With its large arrays at half precision, which halves the file and costs no errors."""
+
+        def rounded(record: Any, *names: str) -> dict[str, np.ndarray]:
+            return {n: getattr(record, n).astype(np.float16).astype(np.float32) for n in names}
+
+        streams = {
+            name: replace(
+                own, mixtures=replace(own.mixtures, **rounded(own.mixtures, "means", "variances"))
+            )
+            if own.projection.matrix.size  # otherwise the variances may be too small for it
+            else own
+            for name, own in self.acoustics.streams.items()
+        }
+        networks = {
+            name: replace(own, layers=Layers(**rounded(own.layers, *Layers._fields)))
+            for name, own in self.acoustics.networks.items()
+        }
+        return replace(
+            self,
+            ngrams=self.ngrams._replace(**rounded(self.ngrams, "log_prob", "backoff")),
+            acoustics=replace(self.acoustics, streams=streams, networks=networks),
+        )
 
     @cached_property
     def front_end(self) -> FrontEnd:
@@ -72,12 +140,16 @@ class Model:
         lexicon, known = self.lexicon, self.lexicon.spoken & (unigrams > -np.inf)
         if self.config.units.tied:
             return known
-        heard = self.acoustics.evidence.examples[lexicon.word_syllables] > 0  # or it has no model
+        examples = self.acoustics.evidence.padded(len(lexicon.examples)).examples
+        heard = examples[lexicon.word_syllables] > 0  # or it has no model
         return known & np.logical_and.reduceat(heard, lexicon.word_starts[:-1])
 
     def timed_syllables(self, word: str, times: np.ndarray) -> list[TimedSyllable]:
-        """The word's syllables as written, at `times` (syllables, 2). A numeral stays whole."""
-        spans, parts = times.round(3).tolist(), self.syllabifier(word)
-        if not parts:
+        """A word's or piece's syllables as written, at `times` (syllables, 2)."""
+        spans = times.round(3).tolist()
+        texts = written_syllables(word)
+        if JOIN not in word:
+            texts = [part.text for part in self.syllabifier(word) or []]
+        if not texts:  # a numeral stays whole
             return [TimedSyllable(word, spans[0][0], spans[-1][1])]
-        return [TimedSyllable(part.text, *span) for part, span in zip(parts, spans, strict=True)]
+        return [TimedSyllable(text, *span) for text, span in zip(texts, spans, strict=True)]

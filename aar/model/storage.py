@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import os
 import tempfile
+import types
 import typing
 from pathlib import Path
 from typing import Any
@@ -119,22 +120,35 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _narrow(values: np.ndarray) -> np.ndarray:
+    """Half the bytes, where that loses nothing. `Model.rounded` makes it so for large arrays."""
+    with np.errstate(over="ignore"):
+        halves = values.astype(np.float16) if values.dtype == np.float32 else values
+    return halves if np.array_equal(halves, values) else values
+
+
+def _widen(values: np.ndarray) -> np.ndarray:
+    return values.astype(np.float32) if values.dtype == np.float16 else values
+
+
 def _is_record(kind: Any) -> bool:
     return dataclasses.is_dataclass(kind) or hasattr(kind, "_fields")
 
 
 def _dismantle(record: Any, prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:
     """Put a record's arrays and word lists in `arrays` under dotted names; return the rest."""
-    plain = {}
+    plain: dict[str, Any] = {}
     for name, kind in typing.get_type_hints(type(record)).items():
         value, key = getattr(record, name), prefix + name
-        if kind is np.ndarray:
-            arrays[key] = value
+        if value is None:
+            plain[name] = None
+        elif kind is np.ndarray:
+            arrays[key] = _narrow(value)
         elif kind == list[str]:
             arrays[key] = np.frombuffer("\n".join(value).encode(), np.uint8)
         elif typing.get_origin(kind) is dict:
             plain[name] = {k: _dismantle(v, f"{key}.{k}.", arrays) for k, v in value.items()}
-        elif not _is_record(kind):
+        elif not _is_record(type(value)):
             plain[name] = msgspec.json.decode(msgspec.json.encode(value))
         elif rest := _dismantle(value, f"{key}.", arrays):
             plain[name] = rest
@@ -144,9 +158,12 @@ def _dismantle(record: Any, prefix: str, arrays: dict[str, Any]) -> dict[str, An
 def _assemble(record: Any, prefix: str, plain: dict[str, Any], arrays: Any, source: Path) -> Any:
     fields: dict[str, Any] = {}
     for name, kind in typing.get_type_hints(record).items():
-        key = prefix + name
-        if kind is np.ndarray:
-            fields[name] = arrays[key]
+        key, optional = prefix + name, isinstance(kind, types.UnionType)
+        kind = typing.get_args(kind)[0] if optional else kind
+        if optional and plain[name] is None:
+            fields[name] = None
+        elif kind is np.ndarray:
+            fields[name] = _widen(arrays[key])
         elif kind == list[str]:
             fields[name] = arrays[key].tobytes().decode().splitlines()
         elif typing.get_origin(kind) is dict:

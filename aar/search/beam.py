@@ -3,6 +3,7 @@
 A token is a path's place in the network and its last word. It carries the best bigram score of
 the words that it can still become (the look-ahead). Once none of those words has a listed bigram,
 it pays the back-off weight and merges with every other such token. That loses nothing.
+Where a word ends, its path's longer history corrects the bigram, which keeps better paths alive.
 """
 
 from typing import NamedTuple
@@ -22,10 +23,13 @@ _TOKEN = np.dtype(
     [("node", "i4"), ("word", "i4"), ("back", "i4"), ("ahead", "f4"), ("score", "f4")]
 )
 _CACHED = np.dtype([("node", "i4"), ("word", "i4"), ("best", "f4")])
-WORD_END = np.dtype([("word", "i4"), ("frame", "i4"), ("back", "i4"), ("score", "f4")])
+WORD_END = np.dtype(
+    [("word", "i4"), ("frame", "i4"), ("back", "i4"), ("history", "i4"), ("score", "f4")]
+)
 _BACKED_OFF = -1  # in place of a token's last word
 _CACHE_SIZE = 2**15
 _BINS = 64
+_FORESIGHT = 0.7  # how far the guessed futures are trusted
 
 
 class _Terms(NamedTuple):
@@ -35,6 +39,7 @@ class _Terms(NamedTuple):
     beam: float
     word_beam: float
     most_active: int
+    foresight: float  # multiplies the futures
 
 
 class WordEnds(NamedTuple):
@@ -43,6 +48,7 @@ class WordEnds(NamedTuple):
     entries: np.ndarray  # of WORD_END: `frame` is one past the last, `back` the entry before
     best: int  # the best entry for END
     score: float
+    cut_off: bool  # whether no path reached the end of a word
 
     def best_words(self) -> np.ndarray:
         words, entry = [], self.entries[self.best]["back"]
@@ -60,8 +66,11 @@ def search(
     onsets: np.ndarray,
     settings: SearchSettings,
     weights: Weights,
+    futures: np.ndarray | None = None,
 ) -> WordEnds:
+    """`futures` (frames, states) guesses the rest of a path in nats, for pruning. It ends in 0s."""
     scores = scorer.scores()
+    futures = np.zeros((1, scores.shape[1]), np.float32) if futures is None else futures
     if scores.shape != (len(onsets), len(models.stay)) or not len(scores):
         raise ValueError(f"scores of shape {scores.shape} do not fit the frames and the states")
     language = float(weights.language)
@@ -72,12 +81,13 @@ def search(
         language * settings.beam,
         language * settings.word_beam,
         settings.most_active,
+        language * _FORESIGHT,
     )
     room = 1 << (8 * settings.most_active + 4096).bit_length()
     tokens, cache = np.empty((2, room), _TOKEN), np.zeros(_CACHE_SIZE, _CACHED)
     cache["node"] = -1
     entries = np.empty(2 * room, WORD_END)
-    entries[0] = START, 0, 0, 0
+    entries[0] = START, 0, 0, 1 + START, 0
     tokens[0, 0] = net.START_NODE, START, 0, 0, 0
     table = np.zeros(2 * room, np.int64)
     frame, active, count, shift = 0, 1, 1, 0.0
@@ -85,16 +95,16 @@ def search(
         if len(entries) - count < room:
             entries = np.concatenate([entries, entries])
         frame, active, count, shift = _run(
-            network, ngrams, models.stay, models.leave, scores, onsets, terms,
+            network, ngrams, models.stay, models.leave, scores, futures, onsets, terms,
             tokens, table, cache, entries, frame, active, count, shift,
         )  # fmt: skip
     last = tokens[frame % 2, :active]
-    endings = _finish(network, models, ngrams, last, entries, terms)
+    endings, cut_off = _finish(network, models, ngrams, last, entries, terms)
     endings["frame"] = frame
     endings["score"] += shift
     best = int(endings["score"].argmax())
     return WordEnds(
-        np.append(entries[:count], endings), count + best, float(endings["score"][best])
+        np.append(entries[:count], endings), count + best, float(endings["score"][best]), cut_off
     )
 
 
@@ -105,20 +115,20 @@ def _finish(
     tokens: np.ndarray,
     entries: np.ndarray,
     terms: _Terms,
-) -> np.ndarray:
+) -> tuple[np.ndarray, bool]:
     """Entries that end the sentence. If the speech is cut off inside a word, that word is lost."""
     kinds = network.nodes[tokens["node"], KIND]
     complete = (kinds == net.CLOSING) | (kinds == net.QUIET)
     tokens = tokens[complete if complete.any() else kinds != net.HUB]
     tokens = tokens[np.argsort(-tokens["score"])[:200]]
-    closing = [advance(ngrams, 1 + int(word), END)[0] for word in entries["word"][tokens["back"]]]
+    closing = [advance(ngrams, int(own), END)[0] for own in entries["history"][tokens["back"]]]
     endings = np.zeros(len(tokens), WORD_END)
     endings["word"], endings["back"] = END, tokens["back"]
     endings["score"] = tokens["score"] + models.leave[network.nodes[tokens["node"], STATE]]
     endings["score"] += terms.language * (closing - tokens["ahead"] * complete.any())
     trailing = (network.nodes[tokens["node"], KIND] == net.QUIET) & (tokens["back"] > 0)
     endings["score"] += terms.pause_penalty * trailing  # that pause was not between words
-    return endings
+    return endings, not complete.any()
 
 
 @kernel
@@ -128,6 +138,7 @@ def _run(
     stay: np.ndarray,
     leave: np.ndarray,
     scores: np.ndarray,
+    futures: np.ndarray,
     onsets: np.ndarray,
     terms: _Terms,
     tokens: np.ndarray,
@@ -140,16 +151,26 @@ def _run(
     shift: float,
 ) -> tuple[int, int, int, float]:
     """Go on until the speech ends or `entries` may fill. Token scores are less `shift`."""
+    heard, staying, leaving = np.empty((3, len(stay)), np.float32)
+    foresight = np.float32(terms.foresight)
     while frame < len(scores) and len(entries) - count >= tokens.shape[1]:
+        # A token holds the future of its state. Its next move gives that back.
+        past, future = futures[max(frame - 1, 0) % len(futures)], futures[frame % len(futures)]
+        for state in range(len(stay)):
+            heard[state] = scores[frame, state] + foresight * future[state]
+            staying[state] = stay[state] - foresight * past[state]
+            leaving[state] = leave[state] - foresight * past[state]
         old, new = tokens[frame % 2, :active], tokens[1 - frame % 2]
         active = _step(
-            network, ngrams.backoff, stay, leave, scores[frame], onsets[frame], terms,
+            network, ngrams.backoff, staying, leaving, heard, onsets[frame], terms,
             old, new, table, cache, frame + 1,
         )  # fmt: skip
         active, best = _prune(new[:active], terms.beam, terms.most_active)
         frame, shift = frame + 1, shift + best
+        for state in range(len(stay)):
+            leaving[state] = leave[state] - foresight * future[state]
         active, count = _end_words(
-            network, ngrams, leave, terms, new, active, entries, count, frame, shift
+            network, ngrams, leaving, terms, new, active, entries, count, frame, shift
         )
     return frame, active, count, shift
 
@@ -313,7 +334,10 @@ def _end_words(
             ):
                 continue
             score += leave[nodes[token.node, STATE]] - terms.word_penalty
-            entry = entries[count]
+            entry, before = entries[count], entries[token.back]
+            longer, entry.history = advance(ngrams, as_int(before.history), as_int(word))
+            shorter = advance(ngrams, 1 + before.word, as_int(word))[0]
+            score += terms.language * (longer - shorter)
             entry.word, entry.frame, entry.back, entry.score = (
                 word,
                 frame,

@@ -57,11 +57,14 @@ def build_lattice(ends: WordEnds, models: WordModels, beam: float) -> Lattice:
 
     first = frames.searchsorted(starts[1:])
     counts = frames.searchsorted(starts[1:], "right") - first
-    arcs = (
-        ranges(first, counts),
-        np.repeat(entries["word"][1:], counts),
-        np.repeat(node[1:], counts),
+    sources, words = ranges(first, counts), np.repeat(entries["word"][1:], counts)
+    open_before = models.edge_joins[endings[by_score[leaders]]][sources]
+    fits = (
+        open_before == models.edge_joins[models.edge[models.word_rows[models.word_starts[words]]]]
     )
+    if ends.cut_off:
+        fits |= words == END
+    arcs = (sources[fits], words[fits], np.repeat(node[1:], counts)[fits])
     shape = (len(frames), len(models.word_starts), len(frames))
     sources, words, targets = np.unravel_index(np.unique(np.ravel_multi_index(arcs, shape)), shape)
     parts = (frames, last_words, sources, targets, words)

@@ -93,18 +93,24 @@ def _build_joints(
     joints[[0, SILENCE_STATES - 1], KIND] = PAUSING, QUIET
     joints[START_NODE : START_NODE + len(hubs), KIND] = HUB
     joints[first_node, KIND] = OPENING
-    joints[last_node[:, SILENCE], KIND] = CLOSING
+    opens_inside, ends_inside = models.edge_joins[openings], models.edge_joins[endings]
+    before_silence = last_node[~ends_inside, SILENCE]
+    joints[before_silence, KIND] = CLOSING
     opening_of = np.full(len(states), -1)
     opening_of[first_node] = np.arange(len(openings))[:, None]
 
-    after_silence = first_node[:, SILENCE]
+    after_silence = first_node[~opens_inside, SILENCE]
+    fits = ends_inside[:, None] == opens_inside  # a piece that leaves its word open needs another
+    leaving = last_node[:, models.edge_sound[openings]][fits]
+    entering = first_node[:, models.edge_sound[endings]].T[fits]
+    fan = np.union1d(leaving, before_silence)
     links: list[tuple[int | np.ndarray, int | np.ndarray]] = [
         (np.arange(SILENCE_STATES - 1), np.arange(1, SILENCE_STATES)),
         (SILENCE_STATES - 1, after_silence),
         (START_NODE, np.append(0, after_silence)),
-        (START_NODE + 1 + last_class, len(states) - len(last_class) + np.arange(len(last_class))),
-        (last_node[:, SILENCE], 0),
-        (last_node[:, models.edge_sound[openings]], first_node[:, models.edge_sound[endings]].T),
+        (START_NODE + 1 + last_class[fan - last_node.min()], fan),
+        (before_silence, 0),
+        (leaving, entering),
     ]
     pairs = [np.stack(np.broadcast_arrays(*link), axis=-1).reshape(-1, 2) for link in links]
     return joints, opening_of, np.concatenate(pairs)

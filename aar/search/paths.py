@@ -46,12 +46,16 @@ def best_arcs(paths: Paths, scores: np.ndarray) -> np.ndarray:
 
 def arc_posteriors(paths: Paths, scores: np.ndarray, arcs: int) -> np.ndarray:
     """The probability that the path takes each lattice arc; `scores` are log probabilities."""
+    return np.bincount(paths.arcs, step_posteriors(paths, scores), arcs)
+
+
+def step_posteriors(paths: Paths, scores: np.ndarray) -> np.ndarray:
     end = int(paths.targets.max(initial=0))
     forward = _sum_paths(paths.sources, paths.targets, scores, 0, end)
     targets, sources, reverse = (a[::-1].copy() for a in (paths.targets, paths.sources, scores))
     backward = _sum_paths(targets, sources, reverse, end, end)
     through = forward[paths.sources] + scores + backward[paths.targets] - forward[end]
-    return np.bincount(paths.arcs, np.exp(through), arcs)
+    return np.exp(through)
 
 
 @kernel

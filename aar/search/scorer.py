@@ -43,13 +43,17 @@ class TableScorer:
 
 
 class Remembering:
-    """A scorer that keeps its last answer, for trying many weights on one lattice."""
+    """A scorer that keeps its answer for some states, to rescore and time one lattice's paths."""
 
     def __init__(self, scorer: Scorer):
-        self._scorer = scorer
-        self._last: tuple[np.ndarray | None, np.ndarray] | None = None
+        self._scorer, self._states, self._scores = scorer, np.zeros(0, int), np.zeros((0, 0))
 
     def scores(self, states: np.ndarray | None = None) -> np.ndarray:
-        if self._last is None or not np.array_equal(np.asarray(self._last[0]), np.asarray(states)):
-            self._last = states, self._scorer.scores(states)
-        return self._last[1]
+        """`states` are in ascending order."""
+        if states is None:
+            return self._scorer.scores()
+        if not np.isin(states, self._states).all():
+            self._states, self._scores = states, self._scorer.scores(states)
+        if len(states) == len(self._states):
+            return self._scores
+        return self._scores.take(self._states.searchsorted(states), axis=1)

@@ -29,17 +29,19 @@ def add_link(
     entry = size - 1 if size else OUTSIDE
     rows = models.word_rows[models.word_starts[word] : models.word_starts[word + 1]]
     last_row = models.word_rows[models.word_starts[before + 1] - 1]
-    closed = entry  # the node after which silence may come
-    if before != START:
-        closed, size = size, _add(models, graph, size, last_row, SILENCE, entry, NOWHERE)
-    for place in range(SILENCE_STATES):
-        source = size - 1 if place else closed
-        size = _add(models, graph, size, models.word_rows[place], -1, source, NOWHERE)
-    graph[size - SILENCE_STATES, PAUSE] = before != START and word != END
-    if word == END:
-        return size, closed if before != START else NOWHERE
-    direct = entry if before == START else NOWHERE
-    opened, size = size, _add(models, graph, size, rows[0], SILENCE, size - 1, direct)
+    opened = NOWHERE
+    if not models.edge_joins[models.edge[rows[0]]]:  # there is no pause inside a word
+        closed = entry  # the node after which silence may come
+        if before != START:
+            closed, size = size, _add(models, graph, size, last_row, SILENCE, entry, NOWHERE)
+        for place in range(SILENCE_STATES):
+            source = size - 1 if place else closed
+            size = _add(models, graph, size, models.word_rows[place], -1, source, NOWHERE)
+        graph[size - SILENCE_STATES, PAUSE] = before != START and word != END
+        if word == END:
+            return size, closed if before != START else NOWHERE
+        direct = entry if before == START else NOWHERE
+        opened, size = size, _add(models, graph, size, rows[0], SILENCE, size - 1, direct)
     if before != START:
         first_sound = models.edge_sound[models.edge[rows[0]]]
         last_sound = models.edge_sound[models.edge[last_row]]

@@ -4,7 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aar.acoustic.topology import LEFT, PLACE, RIGHT, SOUND, SYLLABLE, Topology
+from aar.acoustic.topology import (
+    LEFT,
+    PLACE,
+    RIGHT,
+    SOUND,
+    SYLLABLE,
+    WORD_EDGE,
+    WORD_END,
+    WORD_START,
+    Topology,
+)
 from aar.acoustic.tying import Tying
 from aar.language.lexicon import SILENCE
 
@@ -19,6 +29,7 @@ class WordModels(NamedTuple):
     opens: np.ndarray  # (rows,) whether a spoken syllable starts here
     edge: np.ndarray  # (rows,) for a word's first or last row, its class
     edge_sound: np.ndarray  # (classes,) the sound that the neighbouring word sees
+    edge_joins: np.ndarray  # (classes,) whether it is the edge of a piece, inside a word
     edge_states: np.ndarray  # (classes, sounds) the tied state beside each sound
     stay: np.ndarray  # (states,) log probability of one more frame
     leave: np.ndarray  # (states,) log probability of moving on
@@ -40,7 +51,8 @@ def build_word_models(topology: Topology, tying: Tying, loops: np.ndarray) -> Wo
     ends = rows[at_edge]
     in_context = beside(np.repeat(ends, sounds, axis=0), np.tile(np.arange(sounds), len(ends)))
     states = tying.states(in_context).reshape(-1, sounds)
-    signatures = np.column_stack([ends[:, PLACE] > 0, ends[:, SOUND], states])
+    joins = ends[:, WORD_EDGE] & np.where(ends[:, PLACE] > 0, WORD_END, WORD_START) == 0
+    signatures = np.column_stack([ends[:, PLACE] > 0, joins, ends[:, SOUND], states])
     _, example, classes = np.unique(_as_keys(signatures), return_index=True, return_inverse=True)
     edge = np.full(len(rows), -1, np.int32)
     edge[at_edge] = classes
@@ -52,6 +64,7 @@ def build_word_models(topology: Topology, tying: Tying, loops: np.ndarray) -> Wo
         (rows[:, PLACE] == 0) & (rows[:, SYLLABLE] != SILENCE),
         edge,
         ends[example, SOUND],
+        joins[example],
         states[example],
         np.log(loops).astype(np.float32),
         np.log1p(-loops).astype(np.float32),

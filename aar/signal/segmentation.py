@@ -31,6 +31,12 @@ def group_delay(energy: np.ndarray, modulation_hz: float) -> np.ndarray:
     return delay.real[:, _OVERLAP : _OVERLAP + _BLOCK].ravel()[: len(energy)]
 
 
+def level_delays(loudness: Loudness, settings: SegmentationSettings) -> list[np.ndarray]:
+    """The group delay that each level cuts by; none if there is no speech."""
+    rates = [settings.coarse_hz, settings.fine_hz][: settings.levels if loudness.level else 0]
+    return [group_delay(loudness.energy / loudness.level + _FLOOR, hz) for hz in rates]
+
+
 def find_segments(loudness: Loudness, settings: SegmentationSettings) -> np.ndarray:
     """Syllable-like segments: (segments, 2) of start and end in seconds, in order."""
     if not loudness.level:
@@ -39,11 +45,8 @@ def find_segments(loudness: Loudness, settings: SegmentationSettings) -> np.ndar
         round(ms / 1000 / ENERGY_STEP)
         for ms in (settings.shortest_ms, settings.longest_ms, settings.pause_ms)
     )
-    energy = loudness.energy / loudness.level + _FLOOR
     spans = _between_pauses(loudness.active, pause, shortest // 2)
-    levels = [(settings.coarse_hz, 0), (settings.fine_hz, longest)][: settings.levels]
-    for modulation_hz, too_long in levels:
-        delay = group_delay(energy, modulation_hz)
+    for delay, too_long in zip(level_delays(loudness, settings), (0, longest), strict=False):
         inner = delay[1:-1]
         peaks = 1 + np.flatnonzero((inner > 0) & (inner > delay[:-2]) & (inner >= delay[2:]))
         level = _Level(peaks, delay[peaks], loudness.voicing > _NUCLEUS, shortest, too_long)

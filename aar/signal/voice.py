@@ -30,13 +30,26 @@ class Clip:
         """The frames that lie in segments."""
         return frames_in(self.segments)
 
+    def cut(self, samples: np.ndarray, rate: int, step: int, start: float = 0.0) -> np.ndarray:
+        """Its part of the samples that begin at `start` seconds; `step` is samples in a frame."""
+        return samples[round((self.start - start) * rate) :][: self.frames * step]
+
 
 @dataclass(frozen=True)
 class Voice:
-    """One speaker's clips, end to end."""
+    """Clips that are normalised and adapted together, end to end."""
 
     clips: Sequence[Clip]
     features: np.ndarray  # (frames, size)
+    encoded: Sequence[np.ndarray] = ()  # the encoder's outputs for each clip, if it is in use
+
+    @classmethod
+    def join(cls, voices: Sequence["Voice"]) -> "Voice":
+        return cls(
+            [clip for voice in voices for clip in voice.clips],
+            np.concatenate([voice.features for voice in voices]),
+            [outputs for voice in voices for outputs in voice.encoded],
+        )
 
     @property
     def starts(self) -> np.ndarray:
@@ -50,10 +63,16 @@ class Voice:
     def speech(self) -> np.ndarray:
         return frames_in(joined_segments(self.clips))
 
-    def normalised(self, prior: np.ndarray) -> "Voice":
-        speech = self.features[self.speech]
-        mean = shrunk_mean(speech.sum(axis=0, dtype=np.float64), len(speech), prior)
-        return Voice(self.clips, self.features - mean)
+    def normalised(self, prior: np.ndarray, speakers: Sequence[np.ndarray] = ()) -> "Voice":
+        """Less the mean of the speech, or of each speaker's where their frames are given."""
+        features, spoken = self.features.copy(), np.zeros(len(self.features), bool)
+        spoken[self.speech] = True
+        for frames in speakers or [np.arange(len(features))]:
+            speech = features[frames[spoken[frames]]]
+            features[frames] -= shrunk_mean(
+                speech.sum(axis=0, dtype=np.float64), len(speech), prior
+            )
+        return Voice(self.clips, features, self.encoded)
 
 
 def joined_segments(clips: Sequence[Clip]) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
+from itertools import zip_longest
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -64,6 +65,15 @@ def align_words(reference: Reference, hypothesis: Sequence[str]) -> tuple[Edits,
         chosen.append(runs[choices[column]])
         column = origins[column]
     return Edits(*row[-1, 1:5].tolist()), [word for run in chosen[::-1] for word in run]
+
+
+def pair_words(reference: Sequence[str], hypothesis: Sequence[str]) -> list[tuple[str, str]]:
+    """(said, recognized) along the fewest edits, with "" where one side has no word."""
+    return [
+        pair
+        for _, a, b, c, d in Levenshtein.opcodes(reference, hypothesis).as_list()
+        for pair in zip_longest(reference[a:b], hypothesis[c:d], fillvalue="")
+    ]
 
 
 def character_edits(reference: Sequence[str], hypothesis: Sequence[str]) -> Edits:

@@ -1,12 +1,15 @@
 """Cut words into syllables by a language's rules."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
-from aar.text.normalise import script_of
-from aar.text.rules import REWRITE, Rules
+from aar.errors import AarError
+from aar.files.pronunciations import read_pronunciations
+from aar.text.normalise import main_script, normalise, script_of
+from aar.text.rules import REWRITE, Rules, choose_rules
 
 MOST_LETTERS = 64  # a longer run of letters is a fault in the text, not a word
 _EDGE = "#"
@@ -174,3 +177,19 @@ class Syllabifier:
             else:
                 starts.append(later - 1)
         return starts
+
+
+def make_syllabifier(
+    transcripts: Sequence[list[str]],
+    language: str | None,
+    pronunciations: Path | None,
+    corpus: object,
+) -> Syllabifier:
+    script = main_script(transcripts)
+    if script is None and pronunciations is None:
+        raise AarError(f"{corpus}: there are no letters in the text; write the words out")
+    listed: dict[str, list[str]] = {}
+    for word, sounds in read_pronunciations(pronunciations) if pronunciations else []:
+        if len(forms := normalise(word)) == 1:  # an entry of several words can never be met
+            listed.setdefault(forms[0], [sound.lower() for sound in sounds])
+    return Syllabifier(choose_rules(script or "Latin", language), listed)

@@ -15,12 +15,16 @@ import numpy as np
 
 from aar.acoustic.stream import Stream, StreamScorer
 from aar.acoustic.tying import Tying
+from aar.errors import AarError
 from aar.files.transcript import Doubtful
+from aar.jobs.aligner import place_words
+from aar.model.model import Model
 from aar.progress import log, track
 from aar.search.doubts import Doubt, describe, find_doubts
 from aar.search.following import Piece, follow
 from aar.search.word_models import build_word_models
 from aar.signal.voice import Voice
+from aar.text.script import Script
 from aar.training import ladder
 from aar.training.passes import Passes
 from aar.training.rough_map import Match, rough_map
@@ -35,7 +39,6 @@ from aar.training.stretches import (
     standardise,
 )
 from aar.training.voices import Analyser, TrainingVoice
-from aar.workers import parallel_map
 
 LONG_SECONDS = 40  # a longer recording is a bulletin
 _SAMPLE_FRAMES = 120_000  # the first models learn from about this much, over all the bulletins
@@ -86,9 +89,7 @@ class _Round:
 def cut_bulletins(long: Sequence[Recording], short: Sequence[Recording], analyser: Analyser) -> Cut:
     """`short` holds the corpus's sentences, if it has any, which help the first models."""
     log.info("Matching %d long recordings to their text", len(long))
-    loaded = parallel_map(
-        lambda item: analyse_bulletin(*item, analyser), enumerate(long), analyser.cores
-    )
+    loaded = analyser.workers.map(lambda item: analyse_bulletin(*item, analyser), enumerate(long))
     bulletins = [found for found in track(loaded, "Analysing", len(long)) if found]
     if not bulletins:
         return Cut([], [])
@@ -113,6 +114,25 @@ def cut_bulletins(long: Sequence[Recording], short: Sequence[Recording], analyse
                 bulletin.recording.utterance.source,
             )
     return cut
+
+
+def cut_with_model(long: Sequence[Recording], model: Model, analyser: Analyser) -> list[Recording]:
+    """The sound stretches, where there is a finished model to find them."""
+    recordings, topology = list[Recording](), analyser.topology
+    for recording in long:
+        script, source = Script.parse(recording.utterance.text), recording.utterance.source
+        words = topology.lexicon.encode(script.words)
+        try:
+            placements, timeline = place_words(
+                source, words, topology, model, analyser.workers.cores
+            )
+        except AarError as error:
+            log.warning("%s (left out)", error)
+            continue
+        bulletin = Bulletin(recording, script, words, timeline, [])
+        matches = sound_stretches(bulletin, placements, find_doubts(placements, timeline.speech))
+        recordings += [as_recording(bulletin, match) for match in matches]
+    return recordings
 
 
 class _Rounds:
@@ -144,7 +164,7 @@ class _Rounds:
         ]
         if not voices:
             return _Round(bulletins, frames, [[] for _ in bulletins], [[] for _ in bulletins])
-        passes = Passes(voices, analyser.topology, analyser.config, analyser.cores)
+        passes = Passes(voices, analyser.topology, analyser.config, analyser.workers)
         if last.models and not step.mixtures:
             passes.realign(*last.models)
             tying, stream = ladder.context_models(passes)
@@ -162,9 +182,7 @@ class _Rounds:
             doubts = find_doubts(placements, timeline.speech[: timeline.starts[clips]])
             return sound_stretches(bulletin, placements, doubts), doubts
 
-        found = list(
-            track(parallel_map(match, bulletins, analyser.cores), "Following", len(bulletins))
-        )
+        found = list(track(analyser.workers.map(match, bulletins), "Following", len(bulletins)))
         result = _Round(
             bulletins,
             frames,

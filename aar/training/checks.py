@@ -1,29 +1,27 @@
 """Say what a corpus holds and what is wrong with it. Training starts with the same checks."""
 
-import os
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from aar.errors import AarError
 from aar.files.audio import Excerpt, read_header, read_samples
-from aar.files.config import Overrides, load_config
+from aar.files.config import Config, Overrides, load_config
 from aar.files.corpus import read_corpus
+from aar.files.plain import PathName
 from aar.files.utterance import Utterance
 from aar.progress import track
 from aar.signal.bandwidth import NARROW_RATE, is_narrow
 from aar.text.normalise import main_script
 from aar.text.script import Script
-from aar.text.syllables import Syllabifier, Syllable
+from aar.text.syllables import Syllabifier, Syllable, make_syllabifier
 from aar.training.selection import Recording
-from aar.training.texts import make_syllabifier
 from aar.workers import count_cores, parallel_map
 
-PathName = str | os.PathLike[str]
 _FASTEST = 14  # syllables a second
 _SLOWEST = 0.3  # the same, over all but 20 s of a recording
 _CLIPPED = 0.002  # share of the samples at the peak
@@ -58,12 +56,18 @@ def check(
     jobs: int | None = None,
 ) -> Check:
     """Check every transcript, every audio header, and the middle of every recording."""
-    rare, cores = load_config(config).training.rare_examples, count_cores(jobs)
-    listed = read_corpus(corpus)
+    listed = Path(pronunciations) if pronunciations else None
+    choose = partial(make_syllabifier, language=language, pronunciations=listed, corpus=corpus)
+    return check_with(corpus, choose, load_config(config), count_cores(jobs))
+
+
+def check_with(
+    corpus: PathName, choose: Callable[[list[list[str]]], Syllabifier], config: Config, cores: int
+) -> Check:
+    """`choose` gives the rules, from the transcripts."""
+    listed, rare = read_corpus(corpus), config.training.rare_examples
     texts = [Script.parse(utterance.text).words for utterance in listed.utterances]
-    syllabifier = make_syllabifier(
-        texts, language, Path(pronunciations) if pronunciations else None, corpus
-    )
+    syllabifier = choose(texts)
     spell = cache(syllabifier)
 
     def one(item: tuple[Utterance, list[str]]) -> tuple[Recording, bool] | AarError:

@@ -1,7 +1,7 @@
 """Passes over the training voices: each adds up their statistics, then updates once."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -20,7 +20,7 @@ from aar.search.alignment import align
 from aar.search.scorer import Evidence
 from aar.search.word_models import beside, build_word_models
 from aar.training.voices import ExtraAnalysis, Labels, TrainingVoice
-from aar.workers import parallel_map
+from aar.workers import Workers
 
 Result = TypeVar("Result")
 _BATCH_FRAMES = 20_000  # batches do not depend on the number of cores, so neither do the sums
@@ -32,10 +32,15 @@ class Passes:
     voices: Sequence[TrainingVoice]
     topology: Topology
     config: Config
-    cores: int
+    workers: Workers
+    curve: list[float] = field(default_factory=list)  # each alignment's fit; see `realign`
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Work that goes to a cluster refers to its passes, but brings only its own voices."""
+        return vars(self) | {"voices": ()}
 
     def each(self, work: Callable[[TrainingVoice], Result], label: str) -> Iterator[Result]:
-        yield from track(parallel_map(work, self.voices, self.cores), label, len(self.voices))
+        yield from track(self.workers.map(work, self.voices), label, len(self.voices))
 
     def total(
         self, add: Callable[..., None], shapes: Sequence[Any], label: str
@@ -49,7 +54,7 @@ class Passes:
             return arrays
 
         batches, totals = self._batches(), batch_total([])
-        for arrays in track(parallel_map(batch_total, batches, self.cores), label, len(batches)):
+        for arrays in track(self.workers.map(batch_total, batches), label, len(batches)):
             for total, part in zip(totals, arrays, strict=True):
                 total += part
         return totals
@@ -80,39 +85,41 @@ class Passes:
         return frames, loop_probabilities(visits, frames)
 
     def realign(self, tying: Tying, stream: Stream, loops: np.ndarray) -> None:
-        """Replace the voices' labels by their best alignment under these models."""
+        """Replace the voices' labels by their best alignment under these models.
+
+        Its fit is how much better than the background it explains a frame, in nats.
+        """
         models = build_word_models(self.topology, tying, loops)
         shares = np.ones((len(self.topology.sizes), 1), np.float32)
+        penalty = self.config.weights.pause_penalty
 
-        def relabel(voice: TrainingVoice) -> None:
-            features, parts = self.features(voice, stream.projection), []
+        def relabel(voice: TrainingVoice) -> tuple[Labels, float]:
+            features, parts, score = self.features(voice, stream.projection), [], 0.0
             for words, (first, last) in zip(voice.transcripts, pairwise(voice.starts), strict=True):
-                scorer, onsets = (
-                    StreamScorer(stream, features[first:last]),
-                    np.zeros(last - first, np.float32),
-                )
-                found = align(
-                    models,
-                    words,
-                    Evidence([scorer], shares, onsets, self.config.weights.pause_penalty),
-                )
+                scorer = StreamScorer(stream, features[first:last])
+                onsets = np.zeros(last - first, np.float32)
+                found = align(models, words, Evidence([scorer], shares, onsets, penalty))
                 assert found  # clips too short for their text were left out
                 parts.append((found.rows, found.neighbours, found.lengths))
-            voice.labels = Labels(*map(np.concatenate, zip(*parts, strict=True)))
+                score += found.score
+            return Labels(*map(np.concatenate, zip(*parts, strict=True))), score
 
-        list(self.each(relabel, "Aligning"))
+        total = 0.0
+        for voice, (labels, score) in zip(self.voices, self.each(relabel, "Aligning"), strict=True):
+            voice.labels, total = labels, total + score
+        self.curve.append(total / sum(voice.starts[-1] for voice in self.voices))
 
     def grow_trees(self, projection: Projection, most_states: int, in_context: bool) -> Tying:
         """Tie states by the labelled frames; without context, only by their place in a sound."""
         descriptions, values = self.topology.words[0], self.topology.edge + 1
-        keys = [
-            v.labels.rows.astype(np.int64) * values + v.labels.neighbours + 1 for v in self.voices
-        ]
-        distinct = np.unique(np.concatenate(keys))
-        key_of = {id(voice): own for voice, own in zip(self.voices, keys, strict=True)}
+
+        def keys(voice: TrainingVoice) -> np.ndarray:
+            return voice.labels.rows.astype(np.int64) * values + voice.labels.neighbours + 1
+
+        distinct = np.unique(np.concatenate([np.unique(keys(voice)) for voice in self.voices]))
 
         def gather(voice: TrainingVoice) -> tuple[np.ndarray, np.ndarray]:
-            own, kinds = np.unique(key_of[id(voice)], return_inverse=True)
+            own, kinds = np.unique(keys(voice), return_inverse=True)
             terms = expand(self.features(voice, projection))
             return distinct.searchsorted(own), sum_by(
                 np.repeat(kinds, voice.labels.lengths), terms, len(own)
@@ -145,6 +152,10 @@ class Passes:
 
     def reestimate(self, tying: Tying, stream: Stream) -> Stream:
         """One step of expectation-maximisation for the mixtures, with the labels fixed."""
+        return self.updated(stream, self.moments(tying, stream))
+
+    def moments(self, tying: Tying, stream: Stream) -> np.ndarray:
+        """(gaussians, 1 + 2 size) each one's share of the labelled frames, and of x and x²."""
         mixtures = stream.mixtures
 
         def add(voice: TrainingVoice, moments: np.ndarray) -> None:
@@ -156,8 +167,7 @@ class Passes:
                 moments, mixtures, terms, labelled_frames(states, np.arange(len(states)))
             )
 
-        (moments,) = self.total(add, [mixtures.linear.shape], "Estimating")
-        return self.updated(stream, moments)
+        return self.total(add, [mixtures.linear.shape], "Estimating")[0]
 
     def updated(self, stream: Stream, moments: np.ndarray) -> Stream:
         mixtures = estimation.update(stream.mixtures, moments, self.config.units.variance_prior)
@@ -202,17 +212,14 @@ class Passes:
         """Fit each voice's transform for this stream, if training is speaker-adaptive."""
         name, settings = stream.projection.stream, self.config.training
 
-        def fit(voice: TrainingVoice) -> None:
-            features, states = (
-                stream.projection.apply(voice.load(), voice.starts),
-                self.frame_states(voice, tying),
-            )
-            voice.transforms[name] = stream.fit_speaker(
-                features, states, settings.adapt_prior, voice.transforms.get(name)
-            )
+        def fit(voice: TrainingVoice) -> np.ndarray:
+            features = stream.projection.apply(voice.load(), voice.starts)
+            states, current = self.frame_states(voice, tying), voice.transforms.get(name)
+            return stream.fit_speaker(features, states, settings.adapt_prior, current)
 
         if settings.adapt:
-            list(self.each(fit, "Adapting"))
+            for voice, transform in zip(self.voices, self.each(fit, "Adapting"), strict=True):
+                voice.transforms[name] = transform
 
     def _batches(self) -> list[list[TrainingVoice]]:
         batches: list[list[TrainingVoice]] = []

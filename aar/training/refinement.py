@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aar.acoustic import boundaries, estimation
+from aar.acoustic.eigenvoices import find_eigenvoices
 from aar.acoustic.forward_backward import Examples, forward_backward
 from aar.acoustic.mixtures import expand
 from aar.acoustic.stream import Stream
@@ -38,6 +39,10 @@ def refine(passes: Passes, rung: Rung) -> Acoustics:
         refined = {name: _baum_welch(passes, tying, streams[name], loops) for name in STREAMS}
         streams, loops = {name: refined[name].stream for name in STREAMS}, refined["mfcc"].loops
     scales = {name: refined["mfcc"].advantage / refined[name].advantage for name in STREAMS}
+    if passes.config.training.adapt:
+        for name in STREAMS:
+            transforms = np.array([voice.transforms[name] for voice in passes.voices])
+            streams[name] = replace(streams[name], eigenvoices=find_eigenvoices(transforms))
     entropies = np.column_stack([refined[name].entropies for name in STREAMS])
     return Acoustics(
         tying,
@@ -52,6 +57,8 @@ def refine(passes: Passes, rung: Rung) -> Acoustics:
         boundaries.log_ratios(
             np.sum([_count_starts(passes, v, tying) for v in passes.voices], axis=0)
         ),
+        {},
+        np.array(passes.curve, np.float32),
     )
 
 

@@ -1,4 +1,4 @@
-"""Set the weights and penalties on held-back speech."""
+"""Set the weights and penalties, and calibrate the confidences, on held-back speech."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,90 +10,122 @@ from rapidfuzz.distance import Levenshtein
 from scipy.ndimage import gaussian_filter
 
 from aar.files.config import Weights, override
-from aar.jobs.decoder import Decoder, Heard
-from aar.model.model import Model
-from aar.progress import track
+from aar.jobs.confidence import calibrate
+from aar.jobs.decoder import Decoder
+from aar.jobs.hearing import Heard
+from aar.language.lexicon import Lexicon
+from aar.model.model import Model, Tuned
+from aar.progress import log, track
 from aar.search.lattice import Lattice, score_arcs
 from aar.search.paths import Paths, best_arcs, expand_histories, step_scores
-from aar.search.scorer import Remembering
 from aar.signal.voice import Voice
-from aar.text.edits import Edits, word_edits
+from aar.text.edits import Edits, pair_words, word_edits
+from aar.training.networks import encode_voice
 from aar.training.voices import TrainingVoice
 from aar.workers import parallel_map
 
 # Weights that change the acoustic scores, and the values tried beside the configured one.
 _ACOUSTIC = {
-    "mfcc": (0.3, 0.45, 0.75, 0.9),
+    "mfcc": (0.35, 0.85),
+    "network": (0.35, 0.85),
+    "encoder": (0.4, 0.55, 0.85, 1.0),
     "boundary": (0.5, 2.0, 4.0),
     "pause_penalty": (0.0, 15.0),
 }
-_LANGUAGE_FACTORS = 1.15 ** np.arange(-5, 6)
-_PENALTY_STEPS = 6.0 * np.arange(-6, 7)
+_LANGUAGE_FACTORS = 1.15 ** np.arange(-4, 5)
+_PENALTY_STEPS = 8.0 * np.arange(-4, 5)
 
 
 @dataclass(frozen=True)
 class _Trial:
     """One held-back clip's lattice, ready to be searched with any weights."""
 
-    reference: list[int]
+    reference: list[str]
+    heard: Heard
+    lexicon: Lexicon
     lattice: Lattice
     paths: Paths
     acoustic: dict[Weights, np.ndarray]
 
     def errors(self, scored_with: Weights, weights: Weights) -> int:
         scores = step_scores(self.paths, self.lattice, self.acoustic[scored_with], weights)
-        return Levenshtein.distance(
-            self.reference, self.lattice.words[best_arcs(self.paths, scores)].tolist()
-        )
+        pieces = self.lattice.words[best_arcs(self.paths, scores)]
+        return Levenshtein.distance(self.reference, self.lexicon.decode(pieces))
 
 
-def tune(model: Model, voices: Sequence[TrainingVoice], cores: int) -> tuple[Weights, Edits]:
-    """The best weights, and the errors of a full recognition with them."""
+def tune_presets(
+    model: Model, voices: Sequence[TrainingVoice], held_back: str, cores: int
+) -> list[Tuned]:
+    """A model with an encoder is first tuned as `standard`, without it."""
+    weights, names = model.config.weights, model.config.training.tuned
+    plan: list[tuple[str, float, Sequence[str]]] = [(model.preset, weights.encoder, names)]
+    if model.encoder:
+        plan = [("standard", 0, names), ("accurate", weights.encoder, ["encoder"])]
+    if not voices or not model.recognizable.any():
+        log.info("There is too little to hold back, so the weights keep their configured values")
+        return [Tuned(preset, structs.replace(weights, encoder=share)) for preset, share, _ in plan]
     if model.config.search.streams in ("line-search", "switch"):  # those are measured later
         model = replace(model, config=override(model.config, {"search": {"streams": "entropy"}}))
+    results = []
+    for preset, share, tuned in plan:
+        log.info("Tuning %s on %s held back", preset, held_back)
+        start = Tuned(preset, structs.replace(weights, encoder=share))
+        result = tune(replace(model, tuned=[start]).with_preset(preset), voices, tuned, cores)
+        values = [
+            f"{n} {getattr(result.weights, n):g}" for n in ("language", "word_penalty", *tuned)
+        ]
+        log.info(
+            "Held-back WER %.1f%% on %d words, with %s",
+            100 * (result.held_back_wer or 0), result.held_back_words, ", ".join(values),
+        )  # fmt: skip
+        results.append(result)
+        weights = result.weights
+    return results
+
+
+def tune(model: Model, voices: Sequence[TrainingVoice], names: Sequence[str], cores: int) -> Tuned:
+    """The best language weight and word penalty, and the best value of each weight in `names`."""
     decoder, start = Decoder(model), model.config.weights
-    listened = parallel_map(lambda v: list(decoder.listen(Voice(v.clips, v.load()))), voices, cores)
-    clips = [heard for voice in track(listened, "Adapting", len(voices)) for heard in voice]
-    references = [words for voice in voices for words in voice.transcripts]
     options = {
         name: [start, *(structs.replace(start, **{name: value}) for value in _ACOUSTIC[name])]
-        for name in model.config.training.tuned
+        for name in names
     }
-    candidates = {start, *(weights for own in options.values() for weights in own)}
+    others = {w: decoder.with_weights(w) for own in [[start], *options.values()] for w in own}
 
-    def prepare(item: tuple[Heard, np.ndarray]) -> _Trial:
-        heard, words = item
-        lattice = decoder.lattice(heard)
-        heard = replace(heard, scorers=[Remembering(scorer) for scorer in heard.scorers])
+    def hear(voice: TrainingVoice) -> list[tuple[list[str], Heard]]:
+        encoder = model.encoder if start.encoder else None
+        encoded = encode_voice(voice, encoder, model.config.features) if encoder else []
+        heard = decoder.hearing.hear(Voice(voice.clips, np.load(voice.path), encoded), True)
+        return [(item.words, own) for item, own in zip(voice.recordings, heard, strict=True)]
+
+    def prepare(item: tuple[list[str], Heard]) -> _Trial:
+        lattice = decoder.lattice(item[1])
         acoustic = {
-            w: score_arcs(lattice, decoder.word_models, decoder.evidence(heard, w))
-            for w in candidates
+            weights: score_arcs(lattice, decoder.word_models, other.evidence(item[1]))
+            for weights, other in others.items()
         }
-        return _Trial(
-            words.tolist(),
-            lattice,
-            expand_histories(lattice, acoustic[start], model.ngrams, start),
-            acoustic,
-        )
+        paths = expand_histories(lattice, acoustic[start], model.ngrams, start)
+        return _Trial(*item, model.lexicon, lattice, paths, acoustic)
 
-    trials = list(
-        track(
-            parallel_map(prepare, zip(clips, references, strict=True), cores), "Tuning", len(clips)
-        )
-    )
+    clips = [clip for voice in parallel_map(hear, voices, cores) for clip in voice]
+    trials = list(track(parallel_map(prepare, clips, cores), "Tuning", len(clips)))
     weights = _best_language_weights(trials, start)
     changes = {
         name: getattr(_best_acoustic(trials, own, weights), name) for name, own in options.items()
     }
-    weights = structs.replace(weights, **changes)
+    return _judge(decoder.with_weights(structs.replace(weights, **changes)), trials, cores)
 
-    tuned = decoder.with_weights(weights)
-    decoded = track(parallel_map(tuned.decode, clips, cores), "Checking", len(clips))
-    texts = [recording.words for voice in voices for recording in voice.recordings]
-    pairs = zip(texts, decoded, strict=True)
-    return weights, sum(
-        (word_edits(text, [w.word for w in found.words]) for text, found in pairs), Edits()
-    )
+
+def _judge(decoder: Decoder, trials: Sequence[_Trial], cores: int) -> Tuned:
+    decoded = list(parallel_map(lambda t: decoder.decode(t.heard, t.lattice), trials, cores))
+    pairs = [
+        (trial.reference, [word.word for word in found.words])
+        for trial, found in zip(trials, decoded, strict=True)
+    ]
+    edits = sum((word_edits(*pair) for pair in pairs), Edits())
+    right = np.array([a == b for pair in pairs for a, b in pair_words(*pair) if b], bool)
+    calibration = calibrate(np.concatenate([found.cues for found in decoded]), right)
+    return Tuned(decoder.model.preset, decoder.weights, calibration, edits.length, edits.rate)
 
 
 def _errors(trials: Sequence[_Trial], scored_with: Weights, language: float, penalty: float) -> int:

@@ -17,7 +17,7 @@ from aar.ragged import ranges, starts_of
 from aar.signal.features import FrontEnd
 from aar.signal.voice import Clip, Voice, analyse_clip, group_by_voice, shrunk_mean
 from aar.training.selection import Recording
-from aar.workers import parallel_map
+from aar.workers import Workers
 
 _SLOWEST_SYLLABLE = 1.0  # seconds, on average; slower speech has words that its text lacks
 
@@ -68,7 +68,7 @@ class Analyser:
     front_end: FrontEnd
     topology: Topology
     folder: Path
-    cores: int
+    workers: Workers
     names_faults: bool = True
 
     def analyse(self, recordings: Sequence[Recording], label: str) -> list[TrainingVoice]:
@@ -77,7 +77,7 @@ class Analyser:
             [r.voice or r.speaker for r in recordings], [r.seconds for r in recordings]
         )
         work = [(f"{label}-{n}", [recordings[i] for i in group]) for n, group in enumerate(groups)]
-        voices = parallel_map(lambda item: self._voice(*item), work, self.cores)
+        voices = self.workers.map(lambda item: self._voice(*item), work)
         return [voice for voice in track(voices, "Analysing", len(work)) if voice]
 
     def _voice(self, name: str, recordings: list[Recording]) -> TrainingVoice | None:

@@ -1,0 +1,37 @@
+"""Say what a model holds, and what to record next.
+
+examples:
+  aar inspect my-model --report my-model.html
+  aar inspect my-model --arpa my-model.arpa
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import aar
+from aar.commands.model_options import add_overwrite_option
+from aar.files.plain import check_new
+
+_SHOWN = 8
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a folder, or a bundled model's name")
+    parser.add_argument("--report", type=Path, metavar="FILE.html", help="write a page of charts")
+    parser.add_argument("--arpa", type=Path, metavar="FILE", help="write its language model")
+    add_overwrite_option(parser)
+
+
+def run(options: Namespace) -> int:
+    for path in filter(None, (options.report, options.arpa)):
+        check_new(path, options.overwrite)
+    found = aar.inspect(options.model)
+    if options.report:
+        aar.model_report(found, options.report, overwrite=options.overwrite)
+    if options.arpa:
+        aar.save_arpa(found.model, options.arpa, overwrite=options.overwrite)
+    for name, value in found.facts().items():
+        print(f"{name}: {value}")
+    if words := [word for own in found.to_record[:_SHOWN] for word in own.words[:1]]:
+        print(f"Words with rare syllables, to record next: {', '.join(dict.fromkeys(words))}")
+    return 0

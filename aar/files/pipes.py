@@ -1,0 +1,47 @@
+"""Read audio from a pipe as it comes."""
+
+import os
+from collections.abc import Iterator
+from queue import Queue
+from threading import Thread
+
+import numpy as np
+import soundfile
+
+from aar.errors import AarError
+
+_CHUNKS_A_SECOND = 20
+_MOST_WAITING = 2000  # chunks
+
+
+def read_pipe(descriptor: int, raw_rate: int | None) -> tuple[int, Iterator[np.ndarray]]:
+    """The rate, and the chunks of a WAV stream or, with `raw_rate`, of 16-bit mono samples.
+
+    A thread reads, so that a recorder is never held up and Ctrl-C is never kept waiting.
+    """
+    if os.isatty(descriptor):
+        raise AarError("`-` reads audio from a pipe; try `arecord -f cd | aar recognize -`")
+    raw = {"samplerate": raw_rate, "channels": 1, "format": "RAW", "subtype": "PCM_16"}
+    queue: Queue = Queue(_MOST_WAITING)
+
+    def read() -> None:
+        try:
+            with soundfile.SoundFile(descriptor, closefd=False, **raw if raw_rate else {}) as file:
+                queue.put(file.samplerate)
+                while len(chunk := file.read(1 + file.samplerate // _CHUNKS_A_SECOND, "float32")):
+                    queue.put(chunk)
+            queue.put(None)
+        except Exception as error:  # the other thread reports it
+            queue.put(error)
+
+    def items() -> Iterator:
+        while (item := queue.get()) is not None:
+            if isinstance(item, Exception):
+                raise AarError(
+                    "standard input: not a WAV stream; pipe WAV, or give --rate for 16-bit samples"
+                )
+            yield item
+
+    Thread(target=read, daemon=True).start()
+    chunks = items()
+    return next(chunks), chunks

@@ -1,0 +1,93 @@
+"""Recognize audio as it arrives, one stretch between pauses at a time."""
+
+from collections import deque
+
+import numpy as np
+import soxr
+
+from aar.errors import AarError
+from aar.files.audio import as_source, read_samples
+from aar.files.transcript import TimedWord
+from aar.jobs.decoder import Decoder
+from aar.jobs.listening import analyse_pieces
+from aar.neural.encoder import Encoder
+from aar.signal.bandwidth import NARROW_RATE
+from aar.signal.speech import ENERGY_STEP, PIECE_SECONDS, cut_at_pauses, measure_loudness
+from aar.signal.voice import Voice
+
+_TICK = 0.1  # seconds between looks for a pause
+_PAUSE = 0.6  # seconds of quiet that end a stretch
+_RECENT = 4  # seconds in which it is looked for
+_KEPT = 0.3  # seconds of the pause that start the next stretch
+_REMEMBERED_FRAMES = 3000  # of earlier speech, to adapt to the voice
+_FAINT = 10 ** (-25 / 10)  # sound this far below the last speech is the room, not a voice
+
+
+class LiveRecognizer:
+    """Made by `Recognizer.live`. The words do not depend on how the audio is cut into chunks."""
+
+    def __init__(self, decoder: Decoder, encoder: Encoder | None, rate: int):
+        as_source(np.zeros(0), rate)  # checks the rate
+        self._decoder, self._encoder, self._input_rate = decoder, encoder, rate
+        self._rate = decoder.model.config.features.rate
+        narrow = decoder.model.summary.recorded_rate <= NARROW_RATE
+        middle = min(NARROW_RATE, rate) if narrow else rate
+        pairs = ((rate, middle), (middle, self._rate))
+        self._resamplers = [soxr.ResampleStream(a, b, 1) for a, b in pairs if a != b]
+        self._waiting = np.zeros(0, np.float32)
+        self._start = self._looked = 0  # samples: before `_waiting`, and of it
+        self._earlier: deque[Voice] = deque()
+        self._level, self._finished = 0.0, False
+
+    def feed(self, samples: np.ndarray) -> list[list[TimedWord]]:
+        """Take the next chunk. Returns the words of each stretch that has now ended."""
+        if self._finished:
+            raise AarError("this input is finished; call `live` again for a new one")
+        self._take(read_samples(as_source(samples, self._input_rate), self._input_rate), last=False)
+        return self._ended()
+
+    def finish(self) -> list[list[TimedWord]]:
+        """End the input, and recognize what is left of it."""
+        if not self._finished:
+            self._take(np.zeros(0, np.float32), last=True)
+        self._finished = True
+        return [*self._ended(), *self._recognize(len(self._waiting), 0)]
+
+    def _take(self, samples: np.ndarray, last: bool) -> None:
+        for resampler in self._resamplers:
+            samples = resampler.resample_chunk(samples, last)
+        self._waiting = np.concatenate([self._waiting, samples])
+
+    def _ended(self) -> list[list[TimedWord]]:
+        found, rate = [], self._rate
+        while self._looked + _TICK * rate <= len(self._waiting):
+            self._looked += round(_TICK * rate)
+            if self._looked > PIECE_SECONDS * rate:
+                _, piece = next(cut_at_pauses([self._waiting[: self._looked]], rate))
+                found += self._recognize(len(piece), 0)
+            elif self._looked > (_PAUSE + _KEPT) * rate and self._pausing():
+                found += self._recognize(self._looked, round(_KEPT * rate))
+        return found
+
+    def _pausing(self) -> bool:
+        recent = self._waiting[: self._looked][-_RECENT * self._rate :]
+        loudness = measure_loudness(recent, self._rate)
+        if loudness.level < _FAINT * self._level or not loudness.level:
+            return len(recent) == _RECENT * self._rate and not loudness.active[-1:].any()
+        return not loudness.active[-round(_PAUSE / ENERGY_STEP) :].any()
+
+    def _recognize(self, end: int, kept: int) -> list[list[TimedWord]]:
+        piece = (self._start / self._rate, self._waiting[:end])
+        self._waiting, self._start = self._waiting[end - kept :], self._start + end - kept
+        self._looked = max(self._looked - (end - kept), 0)
+        found = analyse_pieces([piece], self._decoder.model, self._encoder)
+        if not found:
+            return []
+        *_, heard = self._decoder.hearing.hear(Voice.join([*self._earlier, *found]), False)
+        words = self._decoder.decode(heard).words
+        if words:
+            self._level = measure_loudness(piece[1], self._rate).level
+            self._earlier += found
+            while sum(len(voice.features) for voice in self._earlier) > _REMEMBERED_FRAMES:
+                self._earlier.popleft()
+        return [words] if words else []

@@ -1,0 +1,83 @@
+"""Cut words into pieces made of whole syllables, from which unseen words can be built.
+
+A piece is named by its syllables, with `+` on each side where its word goes on: `ka-ra+`, `+ta`.
+A word that stays whole keeps its own name.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from aar.ragged import starts_of
+from aar.text.syllables import Syllable
+
+JOIN = "+"
+_BETWEEN, _VARIANT = "-", "~"  # normalised words hold none of these three
+_ROUND = 1.5  # each round merges pairs down to this many times rarer than the commonest
+
+Spellings = Mapping[str, Sequence[Syllable]]
+
+
+class Vocabulary(NamedTuple):
+    cuts: dict[str, list[str]]  # each word's pieces
+    spellings: dict[str, Sequence[Syllable]]  # each piece's syllables
+
+
+def cut_words(words: Spellings, counts: Mapping[str, int], fewest: int) -> Vocabulary:
+    """Join neighbours that meet at least `fewest` times, commonest first (byte-pair encoding)."""
+    units: dict[tuple[Syllable, bool, bool], int] = {}
+    coded = [
+        units.setdefault((syllable, place == 0, place == len(parts) - 1), len(units))
+        for parts in words.values()
+        for place, syllable in enumerate(parts)
+    ]
+    limits = starts_of(np.array([len(parts) for parts in words.values()]))
+    owners = np.repeat(np.arange(len(words)), np.diff(limits))
+    weights = np.array([counts.get(word, 0) for word in words])
+    firsts = _merge(np.array(coded, np.int64), owners, weights, fewest)
+
+    offsets, groups = (firsts - limits[owners[firsts]]).tolist(), firsts.searchsorted(limits)
+    vocabulary, names, uses = Vocabulary({}, {}), dict[tuple, str](), Counter[str]()
+    for (word, parts), (low, high) in zip(words.items(), pairwise(groups.tolist()), strict=True):
+        vocabulary.cuts[word] = []
+        for first, last in pairwise([*offsets[low:high], len(parts)]):
+            before, after = JOIN * (first > 0), JOIN * (last < len(parts))
+            if (key := (before, after, *parts[first:last])) not in names:
+                text = _BETWEEN.join(part.text for part in parts[first:last])
+                uses[plain := before + text + after] += 1
+                text += f"{_VARIANT}{uses[plain]}" * (uses[plain] > 1)  # the same but in sound
+                names[key] = before + text + after if before or after else word
+                vocabulary.spellings[names[key]] = parts[first:last]
+            vocabulary.cuts[word].append(names[key])
+    return vocabulary
+
+
+def written_syllables(piece: str) -> list[str]:
+    return piece.strip(JOIN).partition(_VARIANT)[0].split(_BETWEEN)
+
+
+def spell(pieces: Iterable[str]) -> str:
+    """The word that these pieces make."""
+    return "".join(text for piece in pieces for text in written_syllables(piece))
+
+
+def _merge(units: np.ndarray, owners: np.ndarray, weights: np.ndarray, fewest: int) -> np.ndarray:
+    """Where each merged unit starts. A round merges every pair that beats those beside it."""
+    firsts = np.arange(len(units))
+    while len(inner := np.flatnonzero(owners[1:] == owners[:-1])):
+        size = units.max() + 1
+        _, pairs = np.unique(units[inner] * size + units[inner + 1], return_inverse=True)
+        counts = np.bincount(pairs, weights[owners[inner]])
+        if counts.max() < fewest:
+            break
+        rank = np.zeros(len(units) + 1)  # of the pair that ends at each unit; ties are broken
+        rank[inner + 1] = (counts + np.arange(len(counts)) / len(counts))[pairs]
+        own = rank[inner + 1]
+        chosen = (own >= max(fewest, counts.max() / _ROUND)) & (own > rank[inner])
+        chosen &= own >= rank[inner + 2]
+        units[inner[chosen]] = size + pairs[chosen]
+        units, owners, firsts = (np.delete(a, inner[chosen] + 1) for a in (units, owners, firsts))
+    return firsts

@@ -1,0 +1,1 @@
+"""What a model or a score holds, as figures, pages and pictures."""

@@ -1,0 +1,93 @@
+"""What a model holds, the syllables that it has heard too little of, and words to record."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from aar.language.lexicon import FIRST_SOUND
+from aar.language.ngrams import sample_words
+from aar.model.model import Model
+from aar.model.storage import ModelName, load_model
+from aar.ragged import ranges
+
+_SAMPLED = 200_000  # words or pieces drawn from the language model, to stand for new speech
+_SUGGESTED = 30
+
+
+@dataclass(frozen=True)
+class WantedSyllable:
+    sounds: str
+    examples: int  # in the training speech
+    share: float  # of the syllables in new speech, as the language model expects it
+    words: list[str]  # that hold it
+
+
+@dataclass(frozen=True)
+class Inspection:
+    model: Model
+    examples: np.ndarray  # (syllables,) in the training speech
+    expected: np.ndarray  # (syllables,) each one's share of new speech
+    to_record: list[WantedSyllable]  # the rare ones that new speech will need most
+
+    def coverage(self, fewest: int) -> float:
+        """The share of new speech's syllables that have at least this many examples."""
+        return float(self.expected[self.examples >= fewest].sum())
+
+    def facts(self) -> dict[str, str]:
+        model, summary, acoustics = self.model, self.model.summary, self.model.acoustics
+        pieces = int(model.lexicon.joins[model.recognizable].any(axis=1).sum())
+        rare = model.config.training.rare_examples
+        facts = {
+            "Language": model.rules.name,
+            "Training speech": f"{summary.hours:g} hours in {summary.recordings} recordings"
+            + f" by {summary.speakers} speakers" * bool(summary.speakers),
+            "Vocabulary": f"{model.recognizable.sum() - pieces} words and {pieces} pieces",
+            "N-grams": f"{len(model.ngrams.word) - 1}",
+            "Syllables heard": f"{np.count_nonzero(self.examples[FIRST_SOUND:])}",
+            "Expected syllables that were heard": f"{self.coverage(1):.1%}; "
+            f"{rare} times or more, {self.coverage(rare):.1%}",
+            "States": f"{acoustics.tying.size}, with "
+            f"{len(acoustics.streams['mfcc'].mixtures.weights)} Gaussians in each stream",
+        }
+        for own in model.tuned:
+            wer = own.held_back_wer
+            errors = (
+                f"held-back WER {wer:.1%} on {own.held_back_words} words"
+                if wer is not None
+                else "no held-back figure"
+            )
+            facts[f"Preset {own.preset}" + " (default)" * (own is model.tuning)] = errors
+        if encoder := model.encoder:
+            facts["Encoder"] = f"{encoder.name} {encoder.revision[:8]}, layer {encoder.layer}"
+        return facts
+
+
+def inspect(model: ModelName | Model) -> Inspection:
+    loaded = model if isinstance(model, Model) else load_model(model)
+    lexicon = loaded.lexicon
+    drawn = sample_words(loaded.ngrams, np.random.default_rng(0).random(_SAMPLED))
+    drawn = drawn[lexicon.spoken[drawn]]
+    sizes = np.diff(lexicon.word_starts)[drawn]
+    syllables = lexicon.word_syllables[ranges(lexicon.word_starts[drawn], sizes)]
+    expected = np.bincount(syllables, minlength=len(lexicon.examples)) / max(len(syllables), 1)
+    rare = np.flatnonzero(
+        (lexicon.examples < loaded.config.training.rare_examples) & (expected > 0)
+    )
+    groups, places = lexicon.group(drawn), np.repeat(np.arange(len(drawn)), sizes)
+    ends = np.array([group.stop for group in groups], int)
+
+    def wanted(syllable: int) -> WantedSyllable:
+        holders = ends.searchsorted(places[syllables == syllable], "right")
+        own = [drawn[groups[n]] for n in holders[holders < len(groups)][:200]]
+        words = Counter(lexicon.decode(w)[0] for w in own if not lexicon.joins[w[0], 0])
+        sounds = lexicon.syllable_sounds[slice(*lexicon.syllable_starts[syllable : syllable + 2])]
+        return WantedSyllable(
+            " ".join(lexicon.sounds[sound] for sound in sounds),
+            int(lexicon.examples[syllable]),
+            float(expected[syllable]),
+            [word for word, _ in words.most_common(3)],
+        )
+
+    ranked = rare[np.argsort(-expected[rare], kind="stable")[:_SUGGESTED]]
+    return Inspection(loaded, lexicon.examples, expected, list(map(wanted, ranked)))

@@ -1,0 +1,53 @@
+"""Tell apart the voices in a stretch of a recording, so that each can be adapted to.
+
+Turns between pauses are clustered by the Bayesian information criterion (Chen and
+Gopalakrishnan, 1998), with one full Gaussian for each cluster's cepstra.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from aar.signal.voice import Voice, joined_segments
+
+_PAUSE, _SHORTEST_TURN = 25, 60  # frames: of quiet between turns, and of speech in one
+_PENALTY = 1.6  # the criterion's λ; higher gives fewer voices
+
+
+def find_voices(voice: Voice, cepstra: np.ndarray) -> list[np.ndarray]:
+    """The frames of each voice. Every frame is in one."""
+    edges, spoken = _turn_edges(voice), np.zeros(len(cepstra), bool)
+    spoken[voice.speech] = True
+    turns = [np.arange(*pair) for pair in pairwise(edges)]
+    terms = np.column_stack([np.ones(len(cepstra)), cepstra])
+    moments = np.array([terms[own].T @ terms[own] for own in (t[spoken[t]] for t in turns)])
+    parameters = terms.shape[1] * (terms.shape[1] + 1) / 2 - 1
+    while len(turns) > 1:
+        first, second = np.triu_indices(len(turns), 1)
+        alone, joined = _cost(moments), moments[first] + moments[second]
+        losses = _cost(joined) - alone[first] - alone[second]
+        losses -= _PENALTY * parameters / 2 * np.log(joined[:, 0, 0])
+        best = losses.argmin()
+        if losses[best] > 0:
+            break
+        turns[first[best]] = np.append(turns[first[best]], turns.pop(second[best]))
+        moments[first[best]] = joined[best]
+        moments = np.delete(moments, second[best], axis=0)
+    return turns
+
+
+def _turn_edges(voice: Voice) -> list[int]:
+    segments, edges, reached = joined_segments(voice.clips), [0], 0
+    spoken = np.cumsum(np.diff(segments)[:, 0])
+    for place in np.flatnonzero(segments[1:, 0] - segments[:-1, 1] >= _PAUSE):
+        if reached + _SHORTEST_TURN <= spoken[place] <= spoken[-1] - _SHORTEST_TURN:
+            edges.append((segments[place, 1] + segments[place + 1, 0]) // 2)
+            reached = spoken[place]
+    return [*edges, len(voice.features)]
+
+
+def _cost(moments: np.ndarray) -> np.ndarray:
+    """Less the log likelihood of frames under their own Gaussian, from sums of [1, x] [1, x]ᵀ."""
+    counts = moments[:, :1, :1]
+    ridge = 1e-4 * np.eye(moments.shape[1])
+    return counts.ravel() / 2 * np.linalg.slogdet(moments / counts + ridge)[1]

@@ -1,0 +1,67 @@
+"""Make a new model from an old one: with more words or text, other n-grams, or a new voice."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from msgspec import structs
+from threadpoolctl import threadpool_limits
+
+from aar.errors import AarError
+from aar.files.config import Overrides, override
+from aar.files.plain import PathName
+from aar.model.model import Model
+from aar.model.storage import ModelName, check_destination, load_model, save_model
+from aar.training import new_words, reporting, texts
+from aar.training.bulletins import LONG_SECONDS
+from aar.training.checks import check_with
+from aar.training.new_voice import adapt_acoustics
+from aar.workers import Workers
+
+
+def adapt(
+    model: ModelName | Model,
+    output: PathName | None = None,
+    *,
+    corpus: PathName | None = None,
+    text: PathName | None = None,
+    words: PathName | None = None,
+    arpa: PathName | None = None,
+    config: Overrides = None,
+    jobs: int | None = None,
+    overwrite: bool = False,
+) -> Model:
+    """The model with each of these taken in, saved in `output`. The old one stays as it is.
+
+    `corpus` is transcribed speech of the new voice, `text` has sentences like those to come,
+    `words` lists words, and `arpa` is a language model to use in place of the model's own.
+    """
+    if not (corpus or text or words or arpa):
+        raise AarError("there is nothing to adapt to; give --corpus, --text, --words or --arpa")
+    if output is not None:
+        check_destination(Path(output), overwrite)
+    workers = Workers.start(jobs, None)
+    new = model if isinstance(model, Model) else load_model(model)
+    new = new.configured(override(new.config, config))
+    if arpa:
+        new = new_words.use_arpa(new, Path(arpa))
+    if text:
+        new = new_words.add_text(new, texts.read_sentences(Path(text)), text)
+    if words:
+        listed = [word for line in texts.read_sentences(Path(words)) for word in line]
+        new = new_words.add_words(new, listed, words)
+    if corpus:
+        checked = check_with(corpus, lambda _: new.syllabifier, new.config, workers.cores)
+        reporting.announce(checked, corpus)
+        with tempfile.TemporaryDirectory(prefix="aar-") as folder, threadpool_limits(1, "blas"):
+            new = adapt_acoustics(new, checked.recordings, Path(folder), workers, corpus)
+        sentences = texts.transcript_sentences(checked.recordings, LONG_SECONDS)
+        new = new_words.add_text(new, sentences, corpus)
+    tuned = [
+        structs.replace(own, weights=new.config.weights) if own is new.tuning else own
+        for own in new.tuned
+    ]
+    new = replace(new, tuned=tuned).rounded()
+    if output is not None:
+        save_model(new, output, overwrite)
+    return new

@@ -1,0 +1,100 @@
+"""Change a model's vocabulary and n-grams, with no acoustic training."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from aar.errors import AarError
+from aar.language.arpa import read_arpa
+from aar.language.kneser_ney import NgramEstimator
+from aar.language.lexicon import END, FIRST_WORD, START, UNKNOWN
+from aar.language.pieces import JOIN
+from aar.language.tables import Table, from_tables, interpolate, renumber
+from aar.model.model import Model
+from aar.progress import log
+from aar.text.normalise import normalise
+from aar.training.language import Text, encode_text, thin_repeats
+
+_WORD_CHANCE, _LIST_SHARE = 0.002, 0.2  # what each listed word gets, and the most that all do
+_HALF_SHARE_WORDS = 300  # a text this long gets half of the largest share
+_TEXT_SHARE = 0.5
+
+
+def add_words(model: Model, words: Sequence[str], source: object) -> Model:
+    """Each word is kept whole, and may follow any other."""
+    model, added = _with_words(model, words, source)
+    numbers = np.unique(model.lexicon.encode(added))
+    chances = np.full(len(numbers), -np.log(len(numbers)))
+    listed = from_tables([Table(numbers[:, None], chances, 0 * chances)], len(model.lexicon.words))
+    share = min(_WORD_CHANCE * len(numbers), _LIST_SHARE)
+    return replace(model, ngrams=interpolate([model.ngrams, listed], [1 - share, share]))
+
+
+def add_text(model: Model, text: Text, source: object) -> Model:
+    """Mix in the text's own n-grams. A word that the model's pieces cannot make is added whole."""
+    words = sorted({word for sentence in text for word in sentence})
+    spell = model.lexicon.speller(model.recognizable)
+    known = {word: pieces for word in words if (pieces := spell(word))}
+    model, added = _with_words(model, [w for w in words if w not in known], source, bool(known))
+    cuts = known | {word: [model.lexicon.index[word]] for word in added}
+    encoded, order = encode_text(thin_repeats(text), cuts), model.config.language_model.order
+    own = NgramEstimator([encoded], len(model.lexicon.words), order).mix([1.0])
+    share = _TEXT_SHARE * len(encoded) / (len(encoded) + _HALF_SHARE_WORDS)
+    return replace(model, ngrams=interpolate([model.ngrams, own], [1 - share, share]))
+
+
+def use_arpa(model: Model, path: Path) -> Model:
+    """The file's n-grams in place of the model's. Its words are normalised as transcripts are."""
+    written, tables = read_arpa(path)
+    index = model.lexicon.index
+    names = [
+        word
+        if word in index
+        else word.lower()
+        if word.lower() in index
+        else " ".join(normalise(word))
+        for word in written
+    ]
+    if stray := [word for word in written if JOIN in word[0] + word[-1] and word not in index]:
+        raise AarError(
+            f"{path}: the model has no piece `{stray[0]}`; use whole words, or its pieces"
+        )
+    if not {START, END} <= set(model.lexicon.encode(names).tolist()):
+        raise AarError(f"{path}: <s> or </s> is missing; make the model with sentence marks")
+    usable = any(index.get(name, 0) >= FIRST_WORD for name in names)
+    model, _ = _with_words(model, [name for name in names if name not in index], path, usable)
+    numbers = model.lexicon.encode(names)
+    renumbered = []
+    for table in tables:
+        order = table.log_prob.argsort(kind="stable")  # of forms that now agree, the likeliest wins
+        order = order[(numbers[table.grams[order]] != UNKNOWN).all(axis=1)]
+        renumbered.append(
+            Table(numbers[table.grams[order]], table.log_prob[order], table.backoff[order])
+        )
+    model = replace(model, ngrams=from_tables(renumbered, len(model.lexicon.words)))
+    if not (model.recognizable & ~model.lexicon.joins[:, 0]).any():
+        raise AarError(f"{path}: it holds no word that the model can say; give another")
+    return model
+
+
+def _with_words(
+    model: Model, words: Sequence[str], source: object, others_usable: bool = False
+) -> tuple[Model, list[str]]:
+    """The model with room for these words after its own, and those that could be spelled."""
+    spelled = {word: parts for word in words if (parts := model.syllabifier(word))}
+    if not spelled and not others_usable:
+        raise AarError(
+            f"{source}: no word is in {model.rules.script} script; check the file's language"
+        )
+    if skipped := sorted(set(words) - set(spelled) - {""}):
+        log.warning(
+            "%s: %d numerals or foreign words, such as %s, are left out; spell them out",
+            source, len(skipped), ", ".join(word[:30] for word in skipped[:3]),
+        )  # fmt: skip
+    new = {word: parts for word, parts in spelled.items() if word not in model.lexicon.index}
+    old = len(model.lexicon.words)
+    lexicon = model.lexicon.for_spellings(new, model.syllabifier, kept=old)
+    ngrams = renumber(model.ngrams, np.arange(old), len(lexicon.words))
+    return replace(model, lexicon=lexicon, ngrams=ngrams), list(spelled)

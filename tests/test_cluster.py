@@ -1,0 +1,43 @@
+"""Training and recognition on a real Dask scheduler with two workers, on loopback."""
+
+import os
+import signal
+
+import numpy as np
+import pytest
+from conftest import SAID
+
+import aar
+from aar.progress import log
+from aar.workers import _connect
+
+distributed = pytest.importorskip("distributed")
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_model(
+    corpus, model, model_path, wav, monkeypatch
+):
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
+    with distributed.LocalCluster(dashboard_address=None, **options) as cluster:
+        address, killed = cluster.scheduler_address, []
+
+        def kill_one(record):
+            if record.msg.startswith("Learning projections"):
+                killed.append(cluster.workers[0].pid)
+                os.kill(killed[0], signal.SIGKILL)
+            return True
+
+        monkeypatch.setattr(log, "filters", [kill_one])
+        monkeypatch.chdir(corpus.parent)  # the workers stay where they were
+        remote = aar.train(corpus.name, text=model_path.parent / "more.txt", scheduler=address)
+        monkeypatch.chdir(wav.parent)
+        assert aar.recognize(wav.name, remote, scheduler=address).text.split() == SAID
+        assert killed and cluster.scheduler.n_tasks > 100
+        _connect(address).close()
+    assert remote.tuned == model.tuned
+    for name, stream in model.acoustics.streams.items():
+        np.testing.assert_array_equal(
+            remote.acoustics.streams[name].mixtures.means, stream.mixtures.means
+        )
+    one, other = (own.acoustics.networks["cepstra"].layers.last for own in (remote, model))
+    np.testing.assert_array_equal(one, other)

@@ -1,0 +1,168 @@
+"""The network's kernels against brute force, and the `accurate` preset with a tiny encoder."""
+
+import shutil
+from itertools import pairwise, product
+
+import numpy as np
+import pytest
+from conftest import SAID
+from scipy.special import logsumexp
+from test_commands import assert_one_line
+from toy_speech import RATE, say
+
+import aar
+from aar.neural import encoder as encoders
+from aar.neural import sequence
+from aar.neural.bigram import best_futures, best_path, count_bigram
+from aar.neural.optimiser import orthogonalise
+from aar.neural.tdnn import Layers, backward, forward
+
+RANDOM = np.random.default_rng(0)
+BIGRAM = count_bigram(np.array([0, 1, 2, 0, 2, 1, 2, 0, 1]), np.array([0.5, 0.3, 0.2]))
+
+
+def links():
+    table = np.eye(3)
+    table[np.repeat(range(3), np.diff(BIGRAM.starts)), BIGRAM.followers] = BIGRAM.chances
+    return table
+
+
+def slopes(loss, values, step=1e-5):
+    def at(place, change):
+        moved = values.copy()
+        moved[place] += change
+        return loss(moved)
+
+    found = [(at(p, step) - at(p, -step)) / (2 * step) for p in np.ndindex(values.shape)]
+    return np.reshape(found, values.shape)
+
+
+def test_backpropagation_equals_finite_differences():
+    layers = Layers(*(RANDOM.normal(size=s) / 2 for s in ((4, 2), (3, 7, 2), (3, 5))))
+    inputs, slope = RANDOM.normal(size=(9, 3)), RANDOM.normal(size=(9, 5))
+    found = backward(layers, forward(layers, inputs)[1], slope)
+    for name in Layers._fields:
+
+        def loss(values, name=name):
+            return (forward(layers._replace(**{name: values}), inputs)[0] * slope).sum()
+
+        np.testing.assert_allclose(
+            getattr(found, name), slopes(loss, getattr(layers, name)), atol=1e-5
+        )
+
+
+def test_the_sequence_gradient_equals_listing_every_path(monkeypatch):
+    monkeypatch.setattr(sequence, "TOLERANCE", 1)
+    labels, runs, states = [0, 0, 1, 1, 1, 2], np.array([0, 0, 1, 1, 1, 2]), np.array([0, 1, 2])
+    every, frames = np.array(list(product(range(3), repeat=6))), np.arange(6)
+    moves = np.log(links() + 0.01 * BIGRAM.prior)[every[:, :-1], every[:, 1:]].sum(axis=1)
+    near = (every >= runs[(frames - 1).clip(0)]) & (every <= runs[(frames + 1).clip(max=5)])
+    annotated = near.all(axis=1) & np.isin(np.diff(every), (0, 1)).all(axis=1)
+
+    def loss(scores):
+        heard = scores[frames // 2, states[every]].sum(axis=1)
+        return logsumexp(heard + moves + np.log(BIGRAM.prior[every[:, 0]])) - logsumexp(
+            heard[annotated]
+        )
+
+    scores = RANDOM.normal(size=(3, 3))
+    found = sequence.mmi_gradient(np.float32([scores, -scores]), np.int32([labels] * 2), BIGRAM)
+    np.testing.assert_allclose(found, [slopes(loss, scores), slopes(loss, -scores)], atol=1e-4)
+
+
+def test_the_best_path_through_the_bigram_equals_listing_every_path():
+    scores = RANDOM.normal(size=(7, 3)).astype(np.float32)
+    with np.errstate(divide="ignore"):
+        table = np.log(links())
+    best = max(
+        product(range(3), repeat=7),
+        key=lambda path: scores[range(7), path].sum() + sum(table[pair] for pair in pairwise(path)),
+    )
+    assert tuple(best_path(scores, best_futures(scores, BIGRAM.backwards()), BIGRAM)) == best
+
+
+@pytest.mark.parametrize("shape", [(30, 8), (8, 30)])
+def test_orthogonalising_keeps_the_directions_and_levels_their_sizes(shape):
+    matrix = RANDOM.normal(size=shape).astype(np.float32)
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    np.testing.assert_allclose(left.T @ orthogonalise(matrix) @ right.T, np.eye(8), atol=0.35)
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    """A Whisper model with random weights, and the folder that holds it."""
+    transformers, torch = pytest.importorskip("transformers"), pytest.importorskip("torch")
+    torch.manual_seed(0)
+    sizes = {"d_model": 32, "encoder_ffn_dim": 64, "encoder_attention_heads": 2, "init_std": 0.1}
+    others = {"encoder_layers": 3, "decoder_layers": 1, "decoder_attention_heads": 2}
+    whisper = transformers.WhisperModel(transformers.WhisperConfig(**sizes, **others)).eval()
+    whisper.save_pretrained(folder := tmp_path_factory.mktemp("encoder") / "Tiny")
+    return whisper, folder
+
+
+@pytest.fixture(scope="module")
+def accurate(tiny, corpus, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("accurate") / "model"
+    config = {"encoder": {"name": str(tiny[1]), "layer": 2}}
+    aar.train(corpus, folder, preset="accurate", config=config)
+    return folder
+
+
+def test_the_encoder_equals_the_reference_implementation(tiny):
+    from transformers import WhisperFeatureExtractor
+
+    samples = np.resize(say(SAID)[0], 30 * RATE)
+    samples *= 0.05 / samples.std()
+    bands = WhisperFeatureExtractor()(samples, sampling_rate=RATE, return_tensors="pt")
+    states = tiny[0].encoder(bands.input_features, output_hidden_states=True).hidden_states
+    encoder = encoders.Encoder.find(str(tiny[1]), 2)
+    found, wanted = encoder.load()(samples), states[2][0].detach().numpy()
+    assert np.linalg.norm(found - wanted) < 0.03 * np.linalg.norm(wanted)  # bfloat16's error
+    assert len(encoder.encode(np.tile(samples, 2)[: 3333 * 160], RATE, 0.02)) == 1667
+
+
+def test_an_accurate_model_holds_the_standard_one_too(accurate, cli, wav, test_corpus):
+    run = cli("recognize", wav, "--model", accurate)
+    assert run.out.split() == SAID and "network on encoder" in run.err
+    run = cli("recognize", wav, "--model", accurate, "--preset", "standard")
+    assert run.out.split() == SAID and "encoder" not in run.err
+    assert aar.score(test_corpus, accurate, config={"weights": {"encoder": 1}}).wer < 0.1
+
+
+def test_training_again_reads_the_cache(accurate, tiny, corpus, monkeypatch):
+    monkeypatch.delattr(encoders.Encoder, "encode")
+    config = {"encoder": {"name": str(tiny[1]), "layer": 2}, "network": {"epochs": 0.1}}
+    again = aar.train(corpus, preset="accurate", config=config)
+    assert again.encoder.sha256 == aar.load_model(accurate).encoder.sha256
+
+
+def test_a_moved_encoder_is_accepted_and_a_changed_one_refused(accurate, tiny, wav, tmp_path):
+    from safetensors.torch import load_file, save_file
+
+    same, other = (shutil.copytree(tiny[1], tmp_path / name) for name in ("same", "other"))
+    assert (
+        aar.recognize(wav, accurate, config={"encoder": {"name": str(same)}}).text.split() == SAID
+    )
+    tensors = load_file(same / "model.safetensors")
+    tensors["encoder.conv1.bias"] += 1
+    save_file(tensors, other / "model.safetensors")
+    with pytest.raises(aar.AarError, match="not the weights"):
+        aar.Recognizer(accurate, config={"encoder": {"name": str(other)}})
+
+
+def test_what_is_missing_is_named_with_its_fix(
+    accurate, model_path, corpus, cli, wav, tmp_path, monkeypatch
+):
+    assert_one_line(
+        cli("recognize", wav, "-m", model_path, "--preset", "accurate"), "only standard"
+    )
+
+    def offline(*_, **__):
+        raise ConnectionError
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
+    run = cli("train", corpus, "-o", tmp_path / "new", "--preset", "accurate")
+    assert run.status == 1 and "Downloading" in run.err and "encoder.name" in run.err
+    monkeypatch.setattr(encoders, "find_spec", lambda _: None)
+    run = cli("train", corpus, "-o", tmp_path / "new", "--preset", "accurate")
+    assert run.status == 1 and "aar[accurate]" in run.err
