@@ -1,9 +1,9 @@
 """Train on a corpus with the defaults, and measure errors and confidences on its test set.
 
-    python benchmarks/accuracy.py FOLDER [--preset P] [--model MODEL] [--minutes N] [--parts]
+    python benchmarks/accuracy.py FOLDER [--preset P] [--model MODEL] [--minutes N]
 
-FOLDER holds train.tsv, test.tsv and perhaps lm.txt. --model skips the training, and --minutes trains
-on about that much, drawn evenly from all speakers. --parts also scores with each part turned off.
+FOLDER holds train.tsv, test.tsv and perhaps lm.txt. --model skips the training, and --minutes
+trains on about that much, drawn evenly from all speakers.
 """
 
 import argparse
@@ -12,19 +12,13 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from common import write_manifest
 from sklearn.metrics import roc_auc_score
 
 import aar
 from aar.files.audio import read_header
 from aar.files.corpus import read_corpus
 from aar.text.edits import pair_words
-
-PARTS = {
-    "no network": {"config": {"weights": {"network": 0}}},
-    "MFCC alone": {"streams": "mfcc"},
-    "the network alone": {"config": {"weights": {"network": 1}}},
-    "boundaries unused": {"config": {"search": {"boundaries": "unused"}}},
-}
 
 
 def shorten(folder, minutes, scratch):
@@ -33,9 +27,7 @@ def shorten(folder, minutes, scratch):
     kept = random.Random(0).sample(
         utterances, round(len(utterances) * min(60 * minutes / seconds, 1))
     )
-    rows = "".join(f"{u.audio.resolve()}\t{u.speaker}\t{u.text}\n" for u in kept)
-    (scratch / "train.tsv").write_text("path\tspeaker\ttext\n" + rows, encoding="utf-8")
-    return scratch
+    return write_manifest(scratch / "train.tsv", kept)
 
 
 def judge_confidences(score):
@@ -63,7 +55,6 @@ def main():
     parser.add_argument("--preset", default="standard")
     parser.add_argument("--model")
     parser.add_argument("--minutes", type=float)
-    parser.add_argument("--parts", action="store_true")
     parser.add_argument("--jobs", type=int)
     args = parser.parse_args()
     text = args.folder / "lm.txt"
@@ -78,8 +69,6 @@ def main():
     runs = {own.preset: {"preset": own.preset} for own in model.tuned}
     if not args.minutes:
         runs |= {f"{name}, files alone": own | {"alone": True} for name, own in runs.items()}
-    if args.parts:
-        runs |= {name: own | {"preset": "standard"} for name, own in PARTS.items()}
     for label, options in runs.items():
         report(label, aar.score(args.folder, model, jobs=args.jobs, **options))
 

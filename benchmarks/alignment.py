@@ -9,8 +9,6 @@ compares the command's times with those from aligning each sentence alone.
 
 import csv
 import json
-import os
-import subprocess
 import sys
 import tempfile
 from collections import defaultdict
@@ -19,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 from bulletins import make_bulletins
+from common import measure
 
 import aar
 from aar.files.audio import read_header
@@ -47,23 +46,16 @@ def long(scratch, manifest, model):
     chosen = [utterance for utterance, start in zip(every, before, strict=False) if start < 7200]
     ((name, events),) = make_bulletins(chosen, scratch / "long", minutes=999).items()
     audio = scratch / "long" / name
-    command = [sys.executable, "-m", "aar", "align", audio, audio.with_suffix(".txt"), "-m", model]
-    with open(scratch / "out", "w") as out:
-        run = subprocess.Popen(
-            [*command, "--format", "json"], stdout=out, stderr=subprocess.DEVNULL
-        )
-        usage = os.wait4(run.pid, 0)[2]
-    together = np.array(
-        [(w["start"], w["end"]) for w in json.loads((scratch / "out").read_text())["words"]]
-    )
+    cost = measure("align", audio, audio.with_suffix(".txt"), "-m", model, "--format", "json")
+    together = np.array([(w["start"], w["end"]) for w in json.loads(cost.out)["words"]])
     loaded, alone = aar.load_model(model), []
     for _, start, _, utterance in events:
         found = aar.align(utterance.audio, model=loaded, transcript=utterance.text, jobs=1).words
         alone += [(start + word.start, start + word.end) for word in found]
     close = np.abs(together - alone) <= 0.1
     print(
-        f"{events[-1][2] / 60:.0f} minutes, {len(alone)} words: {usage.ru_maxrss / 1024:.0f} MB, "
-        f"{usage.ru_utime + usage.ru_stime:.0f} processor seconds; within 100 ms: "
+        f"{events[-1][2] / 60:.0f} minutes, {len(alone)} words: {cost.megabytes:.0f} MB, "
+        f"{cost.cpu:.0f} processor seconds; within 100 ms: "
         f"{close[:, 0].mean():.1%} of starts, {close.all(axis=1).mean():.1%} of starts and ends"
     )
 

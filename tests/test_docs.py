@@ -32,9 +32,9 @@ def test_python_examples(page, corpus, test_corpus, wav, monkeypatch, capsys):
 
 
 def test_yaml_examples(tmp_path):
-    for page in ("commands", "languages"):
+    for page in ("config", "languages"):
         (tmp_path / f"{page}.yaml").write_text(blocks(f"docs/{page}.md", "yaml"))
-    assert load_config(tmp_path / "commands.yaml").search.beam == 13
+    assert load_config(tmp_path / "config.yaml").search.beam == 15
     cut = Syllabifier(choose_rules("Latin", str(tmp_path / "languages.yaml")))
     assert [syllable.sounds for syllable in cut("hace")] == [("a",), ("s", "e")]
 

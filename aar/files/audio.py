@@ -63,7 +63,7 @@ def as_source(audio: Audio | Excerpt, rate: int | None) -> Source:
             f"the array has shape {values.shape} and type {values.dtype}; "
             "pass numbers shaped (samples,) or (samples, channels)"
         )
-    _check_rate(rate, "the array")
+    check_rate(rate, "the array")
     return Samples(values, rate)
 
 
@@ -113,7 +113,7 @@ def _resample(blocks: Iterator[np.ndarray], own_rate: int, rate: int) -> Iterato
     yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
 
 
-def _check_rate(rate: int, name: object) -> None:
+def check_rate(rate: int, name: object) -> None:
     if not LOWEST_RATE <= rate <= HIGHEST_RATE:
         raise AarError(f"{name}: {rate} Hz is not a speech sample rate; check its source")
 
@@ -132,7 +132,7 @@ def _open(source: Source) -> Iterator[Opened]:
         return
     path = source.path if isinstance(source, Excerpt) else source
     with open_audio(path) as opened:
-        _check_rate(opened.rate, path)
+        check_rate(opened.rate, path)
         if opened.seconds > MOST_HOURS * 3600:
             raise AarError(f"{path}: longer than the limit of {MOST_HOURS} hours; split it")
         if isinstance(source, Excerpt):

@@ -9,6 +9,7 @@ import numpy as np
 import soundfile
 
 from aar.errors import AarError
+from aar.files.audio import check_rate
 
 _CHUNKS_A_SECOND = 20
 _MOST_WAITING = 2000  # chunks
@@ -21,6 +22,8 @@ def read_pipe(descriptor: int, raw_rate: int | None) -> tuple[int, Iterator[np.n
     """
     if os.isatty(descriptor):
         raise AarError("`-` reads audio from a pipe; try `arecord -f cd | aar recognize -`")
+    if raw_rate is not None:
+        check_rate(raw_rate, "--rate")
     raw = {"samplerate": raw_rate, "channels": 1, "format": "RAW", "subtype": "PCM_16"}
     queue: Queue = Queue(_MOST_WAITING)
 

@@ -6,7 +6,7 @@ import numpy as np
 import soxr
 
 from aar.errors import AarError
-from aar.files.audio import as_source, read_samples
+from aar.files.audio import as_source, check_rate, read_samples
 from aar.files.transcript import TimedWord
 from aar.jobs.decoder import Decoder
 from aar.jobs.listening import analyse_pieces
@@ -27,7 +27,7 @@ class LiveRecognizer:
     """Made by `Recognizer.live`. The words do not depend on how the audio is cut into chunks."""
 
     def __init__(self, decoder: Decoder, encoder: Encoder | None, rate: int):
-        as_source(np.zeros(0), rate)  # checks the rate
+        check_rate(rate, "the input")
         self._decoder, self._encoder, self._input_rate = decoder, encoder, rate
         self._rate = decoder.model.config.features.rate
         narrow = decoder.model.summary.recorded_rate <= NARROW_RATE

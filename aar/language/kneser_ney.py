@@ -47,17 +47,10 @@ class NgramEstimator:
         return link_ngrams(self._parent, self._word, self._suffix, log_prob, backoff)
 
     def best_shares(self, held_back: np.ndarray) -> list[float]:
-        """The mix of the texts that predicts `held_back` best, by expectation-maximisation."""
-        count = len(self._probabilities)
+        """The mix of the texts that predicts `held_back` best."""
         scored = self._known[held_back] & (held_back != UNKNOWN)
-        alone = np.exp(
-            [score_words(self._link(own), held_back)[scored] for own in self._probabilities]
-        )
-        shares = np.full(count, 1 / count)
-        for _ in range(30):
-            parts = shares[:, None] * alone
-            shares = (1 + (parts / parts.sum(axis=0)).sum(axis=1)) / (count + scored.sum())
-        return shares.tolist()
+        alone = [score_words(self._link(own), held_back)[scored] for own in self._probabilities]
+        return likeliest_mix(np.exp(alone))
 
     def _grow_tree(self, words: np.ndarray, size: int, order: int) -> None:
         """Number the n-grams by order, then history, then last word."""
@@ -101,6 +94,16 @@ class NgramEstimator:
             smoothed = (count - discount + spare * lower) / np.maximum(total, 1)
             probability[order] = np.where(total > 0, smoothed, lower)
         return probability
+
+
+def likeliest_mix(probabilities: np.ndarray) -> list[float]:
+    """Each model's share, by expectation-maximisation on their (models, words) probabilities."""
+    count, words = probabilities.shape
+    shares = np.full(count, 1 / count)
+    for _ in range(30):
+        parts = shares[:, None] * probabilities
+        shares = (1 + (parts / parts.sum(axis=0)).sum(axis=1)) / (count + words)
+    return shares.tolist()
 
 
 def _discounts(counts: np.ndarray) -> np.ndarray:

@@ -4,6 +4,8 @@ Whisper's own code pads every clip to 30 s. Here the position table is cut to fi
 """
 
 from collections.abc import Mapping
+from contextlib import nullcontext
+from threading import Lock
 
 import numpy as np
 import torch
@@ -22,6 +24,7 @@ class Whisper:
     ):
         torch.set_num_threads(1)  # clips run side by side, which fills the cores better
         self._device = torch.accelerator.current_accelerator(True) or torch.device("cpu")
+        self._turn = nullcontext() if self._device.type == "cpu" else Lock()  # one clip fills a GPU
         self._dtype = fastest_type(self._device)
         self._tensors = {name: t.to(self._device, self._dtype) for name, t in tensors.items()}
         self._layers, self._heads, self._mel = layers, heads, torch.from_numpy(mel_filters)
@@ -33,13 +36,14 @@ class Whisper:
     def __call__(self, samples: np.ndarray) -> np.ndarray:
         """(outputs, width) float16; output k is centred k steps into the samples."""
         bands = self.log_mel(samples * np.float32(_LOUDNESS / (samples.std() + 1e-12)))
-        hidden = bands.to(self._device, self._dtype)
-        for name, stride in (("conv1", 1), ("conv2", 2)):
-            hidden = functional.gelu(functional.conv1d(hidden, *self._pair(name), stride, 1))
-        positions = self._tensors["embed_positions.weight"]
-        parts = hidden.T.tensor_split(-(-hidden.shape[1] // len(positions)))
-        outputs = torch.cat([self._transform(part + positions[: len(part)]) for part in parts])
-        return outputs.to("cpu", torch.float16).numpy()
+        with self._turn:
+            hidden = bands.to(self._device, self._dtype)
+            for name, stride in (("conv1", 1), ("conv2", 2)):
+                hidden = functional.gelu(functional.conv1d(hidden, *self._pair(name), stride, 1))
+            positions = self._tensors["embed_positions.weight"]
+            parts = hidden.T.tensor_split(-(-hidden.shape[1] // len(positions)))
+            outputs = [self._transform(part + positions[: len(part)]) for part in parts]
+            return torch.cat(outputs).to("cpu", torch.float16).numpy()
 
     def log_mel(self, samples: np.ndarray) -> torch.Tensor:
         """(bands, frames) as Whisper was trained on."""

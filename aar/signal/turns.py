@@ -21,19 +21,23 @@ def find_voices(voice: Voice, cepstra: np.ndarray) -> list[np.ndarray]:
     turns = [np.arange(*pair) for pair in pairwise(edges)]
     terms = np.column_stack([np.ones(len(cepstra)), cepstra])
     moments = np.array([terms[own].T @ terms[own] for own in (t[spoken[t]] for t in turns)])
-    parameters = terms.shape[1] * (terms.shape[1] + 1) / 2 - 1
-    while len(turns) > 1:
-        first, second = np.triu_indices(len(turns), 1)
-        alone, joined = _cost(moments), moments[first] + moments[second]
-        losses = _cost(joined) - alone[first] - alone[second]
-        losses -= _PENALTY * parameters / 2 * np.log(joined[:, 0, 0])
-        best = losses.argmin()
-        if losses[best] > 0:
-            break
-        turns[first[best]] = np.append(turns[first[best]], turns.pop(second[best]))
-        moments[first[best]] = joined[best]
-        moments = np.delete(moments, second[best], axis=0)
-    return turns
+    costs, apart = _cost(moments), np.ones(len(turns), bool)
+    penalty = _PENALTY * (terms.shape[1] * (terms.shape[1] + 1) / 2 - 1) / 2
+
+    def losses_with(turn: int) -> np.ndarray:
+        joined = moments + moments[turn]
+        losses = _cost(joined) - costs - costs[turn] - penalty * np.log(joined[:, 0, 0])
+        return np.where(apart & (np.arange(len(turns)) != turn), losses, np.inf)
+
+    losses = np.array([losses_with(turn) for turn in range(len(turns))])
+    while losses.min() <= 0:
+        first, second = sorted(divmod(int(losses.argmin()), len(turns)))
+        turns[first], apart[second] = np.append(turns[first], turns[second]), False
+        moments[first] += moments[second]
+        costs[first] = _cost(moments[first, None])[0]
+        losses[second] = losses[:, second] = np.inf
+        losses[first] = losses[:, first] = losses_with(first)
+    return [frames for frames, kept in zip(turns, apart, strict=True) if kept]
 
 
 def _turn_edges(voice: Voice) -> list[int]:

@@ -39,6 +39,7 @@ def learn_language(
     settings: LanguageModelSettings,
 ) -> Language:
     """`texts` is the transcripts, then any other text. `heard` numbers the sounds."""
+    log.info("Estimating the language model")
     texts = [thin_repeats(text) for text in texts if text]
     hidden = _revealing(held_back)
     unspoiled = [without(text, hidden) for text in texts]

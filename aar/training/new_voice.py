@@ -22,8 +22,8 @@ from aar.training.voices import Analyser
 from aar.workers import Workers
 
 _FEWEST_SPEECH_SECONDS = 10
-_MEAN_PRIOR = 15  # frames' worth of trust in each Gaussian's old mean
-_EPOCHS, _RATE = 0.4, 0.35  # shares of training's
+_MEAN_PRIOR = 10  # frames' worth of trust in each Gaussian's old mean
+_EPOCHS, _RATE = 0.2, 0.13  # shares of training's
 
 
 def adapt_acoustics(

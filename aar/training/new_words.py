@@ -8,7 +8,8 @@ import numpy as np
 
 from aar.errors import AarError
 from aar.language.arpa import read_arpa
-from aar.language.kneser_ney import NgramEstimator
+from aar.language.kneser_ney import NgramEstimator, likeliest_mix
+from aar.language.ngrams import Ngrams, score_words
 from aar.language.lexicon import END, FIRST_WORD, START, UNKNOWN
 from aar.language.pieces import JOIN
 from aar.language.tables import Table, from_tables, interpolate, renumber
@@ -18,8 +19,7 @@ from aar.text.normalise import normalise
 from aar.training.language import Text, encode_text, thin_repeats
 
 _WORD_CHANCE, _LIST_SHARE = 0.002, 0.2  # what each listed word gets, and the most that all do
-_HALF_SHARE_WORDS = 300  # a text this long gets half of the largest share
-_TEXT_SHARE = 0.5
+_FEWEST_SENTENCES, _SHORT_TEXT_SHARE, _MOST_TEXT_SHARE = 10, 0.05, 0.8
 
 
 def add_words(model: Model, words: Sequence[str], source: object) -> Model:
@@ -29,7 +29,10 @@ def add_words(model: Model, words: Sequence[str], source: object) -> Model:
     chances = np.full(len(numbers), -np.log(len(numbers)))
     listed = from_tables([Table(numbers[:, None], chances, 0 * chances)], len(model.lexicon.words))
     share = min(_WORD_CHANCE * len(numbers), _LIST_SHARE)
-    return replace(model, ngrams=interpolate([model.ngrams, listed], [1 - share, share]))
+    model = replace(model, ngrams=interpolate([model.ngrams, listed], [1 - share, share]))
+    if lost := np.count_nonzero(~model.recognizable[numbers]):
+        log.warning("%s: %d words hold syllables that this preset has no model of", source, lost)
+    return model
 
 
 def add_text(model: Model, text: Text, source: object) -> Model:
@@ -39,10 +42,22 @@ def add_text(model: Model, text: Text, source: object) -> Model:
     known = {word: pieces for word in words if (pieces := spell(word))}
     model, added = _with_words(model, [w for w in words if w not in known], source, bool(known))
     cuts = known | {word: [model.lexicon.index[word]] for word in added}
-    encoded, order = encode_text(thin_repeats(text), cuts), model.config.language_model.order
-    own = NgramEstimator([encoded], len(model.lexicon.words), order).mix([1.0])
-    share = _TEXT_SHARE * len(encoded) / (len(encoded) + _HALF_SHARE_WORDS)
-    return replace(model, ngrams=interpolate([model.ngrams, own], [1 - share, share]))
+    text, order = thin_repeats(text), model.config.language_model.order
+
+    def estimate(sentences: Text) -> Ngrams:
+        return NgramEstimator([encode_text(sentences, cuts)], len(model.lexicon.words), order).mix(
+            [1.0]
+        )
+
+    share, split = _SHORT_TEXT_SHARE, len(text) * 2 // 3
+    if len(text) >= _FEWEST_SENTENCES:  # its share is how well its start predicts its end
+        later = encode_text(text[split:], cuts)
+        chances = np.exp(
+            [score_words(own, later) for own in (model.ngrams, estimate(text[:split]))]
+        )
+        scored = (chances[0] > 0) & (later != START) & (later != UNKNOWN)
+        share = min(likeliest_mix(chances[:, scored])[1], _MOST_TEXT_SHARE)
+    return replace(model, ngrams=interpolate([model.ngrams, estimate(text)], [1 - share, share]))
 
 
 def use_arpa(model: Model, path: Path) -> Model:

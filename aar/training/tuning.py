@@ -60,7 +60,8 @@ def tune_presets(
     weights, names = model.config.weights, model.config.training.tuned
     plan: list[tuple[str, float, Sequence[str]]] = [(model.preset, weights.encoder, names)]
     if model.encoder:
-        plan = [("standard", 0, names), ("accurate", weights.encoder, ["encoder"])]
+        base = "standard" if model.preset == "accurate" else model.preset
+        plan = [(base, 0, names), ("accurate", weights.encoder, ["encoder"])]
     if not voices or not model.recognizable.any():
         log.info("There is too little to hold back, so the weights keep their configured values")
         return [Tuned(preset, structs.replace(weights, encoder=share)) for preset, share, _ in plan]
