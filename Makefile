@@ -7,7 +7,7 @@ example: .venv/installed  ## Recognize the example file, which is synthetic spee
 	$(BIN)/aar recognize examples/synthetic-malayalam.wav
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -42,7 +42,7 @@ def judge_confidences(score):
 def report(label, score):
     (low, high), (error, area) = score.wer_interval, judge_confidences(score)
     print(
-        f"{label}: WER {score.wer:.1%} ({low:.1%} to {high:.1%}; {score.word_edits.errors} errors), "
+        f"{label}: WER {score.wer:.1%} ({low:.1%} to {high:.1%}), "
         f"CER {score.cer:.1%}, cannot come out {score.unseen_rate:.1%}, "
         f"calibration error {error:.3f}, AUC {area:.3f}",
         flush=True,

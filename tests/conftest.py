@@ -1,4 +1,6 @@
 import logging
+import tempfile
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -15,6 +17,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 SAID = ["tiku", "sama", "mu", "solate"]
+
+
+def pytest_xdist_setupnodes():
+    """Compile once, before the workers start, so that they all round alike."""
+    with tempfile.TemporaryDirectory() as folder:
+        corpus = write_corpus(Path(folder), range(3), 7)
+        aar.train(corpus, config={"network": {"epochs": 0.1}})
 
 
 class Run(NamedTuple):

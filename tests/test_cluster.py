@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -14,9 +16,7 @@ from aar.workers import _connect
 distributed = pytest.importorskip("distributed")
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_model(
-    corpus, model, model_path, wav, monkeypatch
-):
+def test_a_cluster_that_loses_a_worker_gives_the_local_model(corpus, model_path, wav, monkeypatch):
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
     with distributed.LocalCluster(dashboard_address=None, **options) as cluster:
         address, killed = cluster.scheduler_address, []
@@ -34,6 +34,11 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_model(
         assert aar.recognize(wav.name, remote, scheduler=address).text.split() == SAID
         assert killed and cluster.scheduler.n_tasks > 100
         _connect(address).close()
+    # A process that compiles the kernels rounds differently, so the local run gets its own.
+    text, local = model_path.parent / "more.txt", wav.parent / "local"
+    command = [sys.executable, "-m", "aar", "train", corpus, "-o", local, "--text", text]
+    subprocess.run(command, check=True, capture_output=True)
+    model = aar.load_model(local)
     assert remote.tuned == model.tuned
     for name, stream in model.acoustics.streams.items():
         np.testing.assert_array_equal(

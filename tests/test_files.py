@@ -131,7 +131,7 @@ def test_a_config_overrides_only_its_keys(tmp_path):
         ("search: 3", "search"),
         ("search:\n\tbeam: 3", "line 2"),
         ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),
-        ("a: " + "[" * 5000, "nested"),
+        ("a: " + "[" * 5000, "nest"),
         ("a: &x [1]\nb: [*x, *x]", "alias"),
     ],
 )

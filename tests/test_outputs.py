@@ -1,4 +1,4 @@
-"""Live input, n-best lists, lattices and reports, read back by other programs where there is one."""
+"""Live input, n-best lists, lattices and reports, read back by other programs where possible."""
 
 import base64
 import io

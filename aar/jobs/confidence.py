@@ -7,15 +7,20 @@ import numpy as np
 from aar.search.lattice import Lattice
 
 # Where calibration starts, and what a model with nothing held back uses. See `word_cues`.
-UNCALIBRATED = (-0.5, 0.45, 0.0, 0.1, 0.0)
-_PRIOR_WORDS = 10.0  # how firmly calibration holds to that
+UNCALIBRATED = (0.9, 0.16, 1.1, 0.19)
+_PRIOR_FIRMNESS = np.array([2.0, 100.0, 2.0, 20.0])  # how calibration holds to each of those
 
 
-def word_cues(lattice: Lattice, posteriors: np.ndarray, words: Sequence[np.ndarray]) -> np.ndarray:
-    """(words, 5), from the arcs of each word's pieces.
+def word_cues(
+    lattice: Lattice,
+    posteriors: np.ndarray,
+    words: Sequence[np.ndarray],
+    shortfalls: Sequence[float],
+) -> np.ndarray:
+    """(words, 4): 1, the logit and the log of the word's posterior, and its shortfall.
 
-    The cues are 1, the logit of the least sure piece, the log of the count of pieces, the
-    neighbours' logits, and the log of the word's length.
+    `words` holds the arcs of each one's pieces. A shortfall is the mean score of its states less
+    the best states', which shows a bad fit even where the lattice holds no rival.
     """
     starts, ends = lattice.frames[lattice.sources], lattice.frames[lattice.targets]
 
@@ -25,19 +30,11 @@ def word_cues(lattice: Lattice, posteriors: np.ndarray, words: Sequence[np.ndarr
         same = (lattice.words == lattice.words[arc]) & (starts <= moment) & (moment < ends)
         return float(posteriors[same].sum())
 
-    least = np.clip([min(map(agreeing, arcs)) for arcs in words], 1e-3, 1 - 1e-4)
-    logits = np.log(least / (1 - least))
-    around = np.concatenate([logits[:1], logits, logits[-1:]])
-    frames = np.array([ends[arcs[-1]] - starts[arcs[0]] for arcs in words])
-    return np.column_stack(
-        [
-            np.ones(len(words)),
-            logits,
-            np.log([len(arcs) for arcs in words]),
-            (around[:-2] + around[2:]) / 2,
-            np.log(frames.clip(10, 100) / 40),
-        ]
+    chances = np.array(
+        [np.clip(list(map(agreeing, arcs)), 1e-4, 1 - 1e-5).prod() for arcs in words]
     )
+    logs = np.log(chances)
+    return np.column_stack([np.ones(len(words)), logs - np.log1p(-chances), logs, shortfalls])
 
 
 def confidences(cues: np.ndarray, calibration: Sequence[float] | None) -> np.ndarray:
@@ -50,6 +47,6 @@ def calibrate(cues: np.ndarray, right: np.ndarray) -> list[float]:
 
     def loss(own: np.ndarray) -> float:
         surprise = np.logaddexp(0, np.where(right, -1, 1) * (cues @ own)).sum()
-        return float(surprise + _PRIOR_WORDS / 8 * np.square(own - UNCALIBRATED).sum())
+        return float(surprise + _PRIOR_FIRMNESS @ np.square(own - UNCALIBRATED))
 
-    return minimize(loss, UNCALIBRATED).x.round(3).tolist()
+    return minimize(loss, UNCALIBRATED, bounds=[(None, None), *[(0, None)] * 3]).x.round(3).tolist()

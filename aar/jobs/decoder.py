@@ -110,9 +110,15 @@ class Decoder:
         groups = model.lexicon.group(pieces)
         alignment = align(self.word_models, pieces, evidence) if groups else None
         if alignment is None:
-            return [], word_cues(lattice, posteriors, [])
+            return [], word_cues(lattice, posteriors, [], [])
         frames = syllable_frames(self.word_models, pieces, alignment)
-        cues, words = word_cues(lattice, posteriors, [arcs[group] for group in groups]), []
+        short = (
+            heard.networks[-1].shortfalls(alignment.frame_states)
+            if heard.networks
+            else np.zeros(heard.clip.frames)
+        )
+        shortfalls = [short[frames[g][0][0, 0] : frames[g][-1][-1, 1]].mean() for g in groups]
+        cues, words = word_cues(lattice, posteriors, [arcs[g] for g in groups], shortfalls), []
         for group, confidence in zip(
             groups, confidences(cues, model.tuning.calibration), strict=True
         ):

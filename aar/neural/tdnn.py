@@ -66,6 +66,11 @@ class TdnnScorer:
             weighted, best_futures(weighted, self.network.backwards), self.network.bigram
         )
 
+    def shortfalls(self, states: np.ndarray) -> np.ndarray:
+        """(frames,) the score of each frame's own state, less that of the best."""
+        outputs = np.arange(self.frames) // STRIDE
+        return self.scale * (self._ratios[outputs, states] - self._ratios.max(axis=1)[outputs])
+
     def futures(self) -> np.ndarray:
         """(frames, states) a guess, in nats, at how well a path can go on from each."""
         return best_futures(self._by_frame(self._ratios, FRAME_WEIGHT), self.network.backwards)

@@ -30,14 +30,14 @@ def model_report(inspection: Inspection, path: PathName, *, overwrite: bool = Fa
         section("Stream weights", "Each scorer's mean share of the score.", *_weights(model)),
         section(
             "Training",
-            "Both are measured on training speech. The networks' errors stay high, since they "
-            "learn whole sequences and not single frames.",
+            "On the training speech. The fit is against a background model that improves too, so "
+            "it may dip. The networks learn sequences, so their frame errors stay high.",
             _curves(model),
         ),
         section(
             "What to record next",
             "The rare syllables that new speech will need most. The words were drawn from the "
-            "language model, so check them. More speakers help more than more of the same ones."
+            "language model, so check them."
             if inspection.to_record
             else "No syllable is rare. Record more speakers, with your usual microphones.",
             table(["Syllable", "Examples", "Share of speech", "Words to say"], wanted),

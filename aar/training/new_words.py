@@ -9,8 +9,8 @@ import numpy as np
 from aar.errors import AarError
 from aar.language.arpa import read_arpa
 from aar.language.kneser_ney import NgramEstimator, likeliest_mix
-from aar.language.ngrams import Ngrams, score_words
 from aar.language.lexicon import END, FIRST_WORD, START, UNKNOWN
+from aar.language.ngrams import Ngrams, score_words
 from aar.language.pieces import JOIN
 from aar.language.tables import Table, from_tables, interpolate, renumber
 from aar.model.model import Model
