@@ -35,11 +35,14 @@ class Cost:
         return ", ".join(f"{name} {end - start:.0f}" for (name, start), end in spans)
 
 
-def measure(*arguments, python=None):
+def measure(*arguments, python=None, environment=None):
     command = [sys.executable, *(["-c", python] if python else ["-m", "aar", *map(str, arguments)])]
     began, marks, line = time.perf_counter(), {"checks": 0.0}, ""
     with tempfile.TemporaryFile("w+", encoding="utf-8") as out:
-        child = subprocess.Popen(command, stdout=out, stderr=subprocess.PIPE, encoding="utf-8")
+        env = os.environ | (environment or {})
+        child = subprocess.Popen(
+            command, env=env, stdout=out, stderr=subprocess.PIPE, encoding="utf-8"
+        )
         for line in child.stderr:
             for stage in (name for words, name in STAGES.items() if line.startswith(words)):
                 marks.setdefault(stage, sum(psutil.Process(child.pid).cpu_times()[:2]))

@@ -16,18 +16,25 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
+import time
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import soundfile
 from common import measure, row, write_manifest
+from threadpoolctl import threadpool_limits
 
+import aar
 from aar.files.audio import read_header, read_samples
 from aar.files.corpus import read_corpus
+from aar.jobs.listening import analyse_pieces, read_pieces
+from aar.signal.voice import Voice
 
 RATE = 16000
-PARTS = ("test", "jobs", "long", "cores", "tenfold")
+PARTS = ("test", "stages", "jobs", "long", "cores", "tenfold")
 
 
 class Bench:
@@ -81,9 +88,42 @@ class Bench:
                 note += f"; Kaldi / aar {self.peer['decode_cpu_per_audio_s'] / rate:.2f}"
             row(f"score the test set, {preset}", cost, note)
 
+    def part_stages(self):
+        """Where recognition's time goes, on every fourth speaker."""
+        decoder, spent = aar.Recognizer(self.model("standard")).decoder, Counter()
+
+        def timed(stage, work, *arguments):
+            began = time.process_time()
+            result = work(*arguments)
+            spent[stage] += time.process_time() - began
+            return result
+
+        def analyse(utterances):
+            pieces = (p for u in utterances for p in read_pieces(u.audio, decoder.model))
+            return Voice.join(analyse_pieces(pieces, decoder.model))
+
+        threadpool_limits(1)
+        for number, speaker in enumerate(sorted({u.speaker for u in self.test})[::4]):
+            voice = timed("features", analyse, [u for u in self.test if u.speaker == speaker][:30])
+            for heard in timed("adaptation", list, decoder.hearing.hear(voice, True)):
+                timed("network", heard.networks[0].scores)
+                timed("rescoring", decoder.decode, heard, timed("search", decoder.lattice, heard))
+            if not number:  # it loaded the kernels
+                spent.clear()
+        shares = ", ".join(f"{stage} {part / spent.total():.0%}" for stage, part in spent.items())
+        mixtures = decoder.model.acoustics.streams["mfcc"].mixtures
+        frames, square = np.ones((2000, mixtures.means.shape[1]), "f"), np.ones((2000, 2000), "f")
+        timed("Gaussians", mixtures.score, frames)
+        timed("product", np.matmul, square, square)
+        rate = mixtures.linear.size / spent["Gaussians"] / (square.size / spent["product"])
+        print(f"| stages | | | | {shares}; Gaussians at {rate:.0%} of the matrix-product rate |")
+
     def part_jobs(self):
         short, model = self.recording(0.05), self.model(self.presets[0])
         text, new = short.with_suffix(".txt"), self.work / "adapted"
+        with tempfile.TemporaryDirectory() as empty:
+            cost = measure("recognize", short, "-m", model, environment={"NUMBA_CACHE_DIR": empty})
+        row("recognize, 3 s, the first run ever", cost)
         choices = [(preset, "gmm") for preset in self.presets] + [(self.presets[0], "mec")]
         for preset, scorer in choices:
             self.both(

@@ -1,5 +1,5 @@
 format: 1
-arrays_sha256: ae02e2b950de5ccb987eb5ef5d4ad9d71026aa0ccaa5e826befb59841a88b12e
+arrays_sha256: 402c122f905fe00aaab4773c3895d137b01cb2b81c4b228dd734803fa69c4e66
 preset: standard
 config:
   features: {rate: 16000, window_ms: 25.0, step_ms: 10.0, mel_bands: 30, cepstra: 12,
@@ -21,15 +21,30 @@ config:
     baum_welch_passes: 1
     held_back: 0.1
     tuning_minutes: 12.0
-    tuned: [mfcc, boundary, pause_penalty]
-  language_model: {order: 3, most_words: 200000}
-  search: {scorer: gmm, streams: entropy, boundaries: evidence, beam: 10.5, most_active: 4000,
-    word_beam: 6.5, lattice_beam: 6.0}
+    tuned: [network, mfcc]
+  network: {width: 176, epochs: 6.0, rate: 0.003, dropout: 0.1, noise: 0.1, sequence: 0.9,
+    scale: 1.8}
+  encoder: {name: openai/whisper-small, layer: 7, width: 224, noise: 0.4}
+  language_model: {units: auto, order: 4, most_words: 200000}
+  search: {scorer: gmm, streams: entropy, boundaries: evidence, beam: 12.5, most_active: 4000,
+    word_beam: 8.0, lattice_beam: 5.0}
   mec: {neighbours: 30, gamma: 0.7, floor: 1.0e-05, scale: 2.5}
-  weights: {language: 18.0, word_penalty: 18.0, pause_penalty: 5.0, boundary: 1.0,
-    mfcc: 0.6, entropy: 0.25, entropy_examples: 10.0}
-summary: {recordings: 4939, left_out: 0, speakers: 21, hours: 5.091, recorded_rate: 16000,
-  held_back_words: 646, held_back_wer: 0.5603715170278638}
+  weights: {language: 15.65, word_penalty: 8.0, pause_penalty: 5.0, boundary: 1.0,
+    mfcc: 0.6, network: 0.6, encoder: 0.0, entropy: 0.25, entropy_examples: 10.0}
+tuned:
+- preset: standard
+  weights: {language: 15.65, word_penalty: 8.0, pause_penalty: 5.0, boundary: 1.0,
+    mfcc: 0.6, network: 0.6, encoder: 0.0, entropy: 0.25, entropy_examples: 10.0}
+  calibration: [1.62, 0.106, 1.175, 0.511]
+  held_back_words: 625
+  held_back_wer: 0.4528
+- preset: accurate
+  weights: {language: 13.61, word_penalty: 8.0, pause_penalty: 5.0, boundary: 1.0,
+    mfcc: 0.6, network: 0.6, encoder: 0.7, entropy: 0.25, entropy_examples: 10.0}
+  calibration: [0.739, 0.21, 0.63, 0.334]
+  held_back_words: 625
+  held_back_wer: 0.3024
+summary: {recordings: 4839, left_out: 0, speakers: 21, hours: 5.027, recorded_rate: 16000}
 rules:
   name: Malayalam
   script: Malayalam
@@ -55,14 +70,19 @@ rules:
       -> tt / _ tt, nasal -> ng / _ velar, nasal -> nj / _ palatal, nasal -> nx /
       _ retroflex, nasal -> n / _ dental, nasal -> m]
 acoustics:
-  tying: {size: 1347}
+  tying: {size: 1333}
   streams:
     mfcc:
       projection: {stream: mfcc, context: 2}
       scale: 1.0
     modgdf:
       projection: {stream: modgdf, context: 5}
-      scale: 0.9866395541779094
+      scale: 0.9768721261285559
     joint:
       projection: {stream: joint, context: 2}
-      scale: 1.0140918779286388
+      scale: 1.0151624271759612
+  networks:
+    cepstra: {}
+    encoder: {}
+encoder: {name: openai/whisper-small, revision: 973afd24965f72e36ca33b3055d56a652f456b4d,
+  layer: 7, sha256: d6dae4477a9ccb523a08b5f060da2e22ead60edbafa77ce6b64762c7bf43551a}
