@@ -41,7 +41,7 @@ def confidences(cues: np.ndarray, calibration: Sequence[float] | None) -> np.nda
     return 0.5 + 0.5 * np.tanh(cues @ (calibration or UNCALIBRATED) / 2)
 
 
-def calibrate(cues: np.ndarray, right: np.ndarray) -> list[float]:
+def calibrate(cues: np.ndarray, right: np.ndarray) -> tuple[float, float, float, float]:
     """The coefficients that best predict which words were right."""
     from scipy.optimize import minimize
 
@@ -49,4 +49,5 @@ def calibrate(cues: np.ndarray, right: np.ndarray) -> list[float]:
         surprise = np.logaddexp(0, np.where(right, -1, 1) * (cues @ own)).sum()
         return float(surprise + _PRIOR_FIRMNESS @ np.square(own - UNCALIBRATED))
 
-    return minimize(loss, UNCALIBRATED, bounds=[(None, None), *[(0, None)] * 3]).x.round(3).tolist()
+    best = minimize(loss, UNCALIBRATED, bounds=[(None, None), *[(0, None)] * 3])
+    return tuple(best.x.round(3).tolist())

@@ -39,7 +39,7 @@ class Tuned(Settings, frozen=True):
 
     preset: str
     weights: Weights
-    calibration: list[float] | None = None  # see `jobs.confidence`
+    calibration: tuple[float, float, float, float] | None = None  # see `jobs.confidence`
     held_back_words: int = 0
     held_back_wer: float | None = None
 

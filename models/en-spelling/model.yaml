@@ -1,5 +1,5 @@
 format: 1
-arrays_sha256: d28ae71859cda8ee566748e8b677878e464cbb47153a56e6b31c9804cf46f150
+arrays_sha256: df80ad02d75b8a355cef268e6c5861e22abf0bf5b5cacf213f749bb6198759cf
 preset: standard
 config:
   features: {rate: 16000, window_ms: 25.0, step_ms: 10.0, mel_bands: 30, cepstra: 12,
@@ -21,15 +21,24 @@ config:
     baum_welch_passes: 1
     held_back: 0.1
     tuning_minutes: 12.0
-    tuned: [mfcc, boundary, pause_penalty]
-  language_model: {order: 3, most_words: 200000}
-  search: {scorer: gmm, streams: entropy, boundaries: evidence, beam: 10.5, most_active: 4000,
-    word_beam: 6.5, lattice_beam: 6.0}
+    tuned: [network, mfcc]
+  network: {width: 176, epochs: 6.0, rate: 0.003, dropout: 0.1, noise: 0.1, sequence: 0.9,
+    scale: 1.8}
+  encoder: {name: openai/whisper-small, layer: 7, width: 224, noise: 0.4}
+  language_model: {units: auto, order: 4, most_words: 200000}
+  search: {scorer: gmm, streams: entropy, boundaries: evidence, beam: 12.5, most_active: 4000,
+    word_beam: 8.0, lattice_beam: 5.0}
   mec: {neighbours: 30, gamma: 0.7, floor: 1.0e-05, scale: 2.5}
-  weights: {language: 20.7, word_penalty: 12.0, pause_penalty: 5.0, boundary: 1.0,
-    mfcc: 0.6, entropy: 0.25, entropy_examples: 10.0}
-summary: {recordings: 1098, left_out: 0, speakers: 74, hours: 0.803, recorded_rate: 16000,
-  held_back_words: 466, held_back_wer: 0.07510729613733906}
+  weights: {language: 20.7, word_penalty: 0.0, pause_penalty: 5.0, boundary: 1.0,
+    mfcc: 0.6, network: 0.6, encoder: 0.0, entropy: 0.25, entropy_examples: 10.0}
+tuned:
+- preset: standard
+  weights: {language: 20.7, word_penalty: 0.0, pause_penalty: 5.0, boundary: 1.0,
+    mfcc: 0.6, network: 0.6, encoder: 0.0, entropy: 0.25, entropy_examples: 10.0}
+  calibration: [1.151, 0.323, 1.339, 0.162]
+  held_back_words: 466
+  held_back_wer: 0.055793991416309016
+summary: {recordings: 1098, left_out: 0, speakers: 74, hours: 0.803, recorded_rate: 16000}
 rules:
   name: general Latin
   script: Latin
@@ -43,14 +52,17 @@ rules:
   classes: {}
   rewrites: []
 acoustics:
-  tying: {size: 621}
+  tying: {size: 617}
   streams:
     mfcc:
       projection: {stream: mfcc, context: 2}
       scale: 1.0
     modgdf:
       projection: {stream: modgdf, context: 5}
-      scale: 0.9566825096816676
+      scale: 0.958974254996628
     joint:
       projection: {stream: joint, context: 2}
-      scale: 1.038037809752146
+      scale: 1.0268341643344197
+  networks:
+    cepstra: {}
+encoder: null
