@@ -75,8 +75,9 @@ class StreamScorer:
             scores = self.stream.mixtures.score(self.features)
             scores -= scores[:, BACKGROUND, None].copy()
         else:
-            scores = self.stream.mixtures.score(self.features, np.append(states, BACKGROUND))
-            scores = scores[:, :-1] - scores[:, -1:]
+            both = self.stream.mixtures.score(self.features, np.append(states, BACKGROUND))
+            scores = both[:, :-1]
+            scores -= both[:, -1:].copy()
         scores *= np.float32(self.stream.scale)
         return scores
 

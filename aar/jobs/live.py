@@ -16,10 +16,10 @@ from aar.signal.speech import ENERGY_STEP, PIECE_SECONDS, cut_at_pauses, measure
 from aar.signal.voice import Voice
 
 _TICK = 0.1  # seconds between looks for a pause
-_PAUSE = 0.6  # seconds of quiet that end a stretch
+_PAUSE = 0.5  # seconds of quiet that end a stretch
 _RECENT = 4  # seconds in which it is looked for
 _KEPT = 0.3  # seconds of the pause that start the next stretch
-_REMEMBERED_FRAMES = 3000  # of earlier speech, to adapt to the voice
+_REMEMBERED_FRAMES = 1500  # of earlier speech, to adapt to the voice
 _FAINT = 10 ** (-25 / 10)  # sound this far below the last speech is the room, not a voice
 
 

@@ -76,7 +76,9 @@ class TdnnScorer:
         return best_futures(self._by_frame(self._ratios, FRAME_WEIGHT), self.network.backwards)
 
     def _by_frame(self, outputs: np.ndarray, scale: float) -> np.ndarray:
-        return np.repeat(outputs * np.float32(scale), STRIDE, axis=0)[: self.frames]
+        frames = np.repeat(outputs, STRIDE, axis=0)[: self.frames]
+        frames *= np.float32(scale)
+        return frames
 
 
 def pair_frames(frames: np.ndarray) -> np.ndarray:

@@ -29,7 +29,10 @@ class Evidence:
         needed = np.flatnonzero(np.bincount(states, minlength=count))
         columns = np.zeros(count, np.int32)
         columns[needed] = np.arange(len(needed))
-        return np.stack([scorer.scores(needed) for scorer in self.scorers]), columns
+        scores = np.empty((len(self.scorers), len(self.onsets), len(needed)), np.float32)
+        for own, scorer in zip(scores, self.scorers, strict=True):
+            own[:] = scorer.scores(needed)
+        return scores, columns
 
 
 @dataclass(frozen=True)
