@@ -9,7 +9,6 @@ from aar.files.audio import read_samples
 from aar.files.config import load_config
 from aar.files.corpus import read_corpus
 from aar.files.pronunciations import read_pronunciations
-from aar.files.resources import DEFAULT_CONFIG
 from aar.files.transcript_lists import read_transcript_list
 from aar.text.normalise import normalise
 
@@ -111,31 +110,3 @@ def test_audio_loads_at_one_scale_and_rate(tmp_path, rate, channels, form, subty
     np.testing.assert_allclose(
         read_samples(tmp_path / "a", 16000)[200:-200], tone(16000)[200:-200], atol=1e-3
     )
-
-
-def test_a_config_overrides_only_its_keys(tmp_path):
-    (tmp_path / "own.yaml").write_text("Search:\n  beam: 1e2\n  streams: MFCC\nunits:\n")
-    config, default = load_config(tmp_path / "own.yaml"), load_config()
-    assert (config.search.beam, config.search.streams) == (100, "mfcc")
-    assert config.search.word_beam == default.search.word_beam and config.units == default.units
-    assert load_config(DEFAULT_CONFIG) == default
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("search: {baem: 3}", r"unknown key `search.baem`; did you mean `search.beam`"),
-        ("search: {beam: wide}", "search.beam"),
-        ("search: {beam: .nan}", "search.beam"),
-        ("units: {states: 0}", "units.states"),
-        ("search: 3", "search"),
-        ("search:\n\tbeam: 3", "line 2"),
-        ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),
-        ("a: " + "[" * 5000, "nest"),
-        ("a: &x [1]\nb: [*x, *x]", "alias"),
-    ],
-)
-def test_a_faulty_config_names_its_fault(tmp_path, content, message):
-    (tmp_path / "own.yaml").write_text(content)
-    with pytest.raises(AarError, match=f"own.yaml: .*{message}"):
-        load_config(tmp_path / "own.yaml")

@@ -14,6 +14,7 @@ class Utterance:
     text: str
     span: tuple[float, float] | None = None  # seconds, where it is a part of its file
     word_times: tuple[tuple[float, float], ...] = ()  # the user's marks, in seconds into the span
+    channel: int | None = None  # counted from 1; None for all of them
 
     @property
     def source(self) -> Path | Excerpt:
@@ -24,3 +25,4 @@ class Utterance:
 class Corpus:
     utterances: list[Utterance] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)  # one line for each entry that was left out
+    tiers: list[str] = field(default_factory=list)  # one line for each tier, used or passed over

@@ -47,10 +47,11 @@ def align(
         raise AarError("give either a file as `text`, or a string as `transcript`")
     source, cores = as_source(audio, rate), count_cores(jobs)
     seconds = read_header(source)[0]
-    script = Script.parse(read_text(Path(text)) if text is not None else transcript or "")
+    written = read_text(Path(text)) if text is not None else transcript or ""
+    loaded = model if isinstance(model, Model) else load_model(model)
+    script = Script.parse(written, loaded.rules)
     if not script.words:
         raise AarError(f"{text or 'the transcript'}: it holds no words; write what is said")
-    loaded = model if isinstance(model, Model) else load_model(model)
     lexicon = loaded.lexicon.for_words(script.words, loaded.syllabifier)
     if not lexicon.spoken.any():
         raise AarError(

@@ -12,5 +12,5 @@ def syllables(
 ) -> list[tuple[str, list[Syllable]]]:
     """Each normalised word and its syllables; none for a numeral or a word in another script."""
     words, listed = normalise(text), Path(pronunciations) if pronunciations else None
-    syllabifier = make_syllabifier([words], language, listed, "the text")
+    syllabifier = make_syllabifier([text], language, listed, "the text")
     return [(word, syllabifier(word) or []) for word in words]

@@ -5,6 +5,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
+from aar.text.rules import Rules
+
 _APOSTROPHES = "'’‘ʼ"
 # Spellings that look alike but that Unicode's normal forms keep apart.
 _SAME_LETTER = {
@@ -37,7 +39,7 @@ class _Characters(dict[int, str]):
 _CHARACTERS = _Characters()
 
 
-def normalise(text: str) -> list[str]:
+def normalise(text: str, rules: Rules | None = None) -> list[str]:
     """The words of `text`: lower case, composed, without punctuation, with every mark kept."""
     text = _OLD_SPELLING.sub(lambda found: _SAME_LETTER[found[0]], text)
     text = unicodedata.normalize("NFC", text.translate(_CHARACTERS).lower())

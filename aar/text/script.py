@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from aar.text.normalise import normalise
+from aar.text.rules import Rules
 
 _SENTENCE_END = re.compile(r"[.!?…।॥።፧։؟۔][\"'”’»)\]]*$")
 _TOKEN = re.compile(r"[^\s፡]+፡*|\n")  # Ethiopic may part its words with ፡ alone
@@ -20,11 +21,11 @@ class Script:
     breaks: np.ndarray  # (words + 1,) whether a line or sentence ends before each word
 
     @classmethod
-    def parse(cls, text: str) -> "Script":
+    def parse(cls, text: str, rules: Rules | None = None) -> "Script":
         words, written, owners, breaks = list[str](), list[str](), list[int](), [True]
         opening = ""  # punctuation that stands before the first word
         for token in _TOKEN.findall(re.sub(r"\r\n?", "\n", text)):
-            own = normalise(token)
+            own = normalise(token, rules)
             if own:
                 own[-1] = own[-1].rstrip("'") if _closes_quote(token, written) else own[-1]
                 words += own

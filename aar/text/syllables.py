@@ -180,12 +180,13 @@ class Syllabifier:
 
 
 def make_syllabifier(
-    transcripts: Sequence[list[str]],
+    texts: Sequence[str],
     language: str | None,
     pronunciations: Path | None,
     corpus: object,
 ) -> Syllabifier:
-    script = main_script(transcripts)
+    """`texts` are as they were typed."""
+    script = main_script(map(normalise, texts))
     if script is None and pronunciations is None:
         raise AarError(f"{corpus}: there are no letters in the text; write the words out")
     listed: dict[str, list[str]] = {}

@@ -46,16 +46,16 @@ def adapt(
     if arpa:
         new = new_words.use_arpa(new, Path(arpa))
     if text:
-        new = new_words.add_text(new, texts.read_sentences(Path(text)), text)
+        new = new_words.add_text(new, texts.read_sentences(Path(text), new.rules), text)
     if words:
-        listed = [word for line in texts.read_sentences(Path(words)) for word in line]
+        listed = [word for line in texts.read_sentences(Path(words), new.rules) for word in line]
         new = new_words.add_words(new, listed, words)
     if corpus:
         checked = check_with(corpus, lambda _: new.syllabifier, new.config, workers.cores)
         reporting.announce(checked, corpus)
         with tempfile.TemporaryDirectory(prefix="aar-") as folder, threadpool_limits(1, "blas"):
             new = adapt_acoustics(new, checked.recordings, Path(folder), workers, corpus)
-        sentences = texts.transcript_sentences(checked.recordings, LONG_SECONDS)
+        sentences = texts.transcript_sentences(checked.recordings, LONG_SECONDS, new.rules)
         new = new_words.add_text(new, sentences, corpus)
     tuned = [
         structs.replace(own, weights=new.config.weights) if own is new.tuning else own

@@ -120,7 +120,8 @@ def cut_with_model(long: Sequence[Recording], model: Model, analyser: Analyser) 
     """The sound stretches, where there is a finished model to find them."""
     recordings, topology = list[Recording](), analyser.topology
     for recording in long:
-        script, source = Script.parse(recording.utterance.text), recording.utterance.source
+        script = Script.parse(recording.utterance.text, model.rules)
+        source = recording.utterance.source
         words = topology.lexicon.encode(script.words)
         try:
             placements, timeline = place_words(

@@ -62,12 +62,12 @@ def check(
 
 
 def check_with(
-    corpus: PathName, choose: Callable[[list[list[str]]], Syllabifier], config: Config, cores: int
+    corpus: PathName, choose: Callable[[list[str]], Syllabifier], config: Config, cores: int
 ) -> Check:
     """`choose` gives the rules, from the transcripts."""
     listed, rare = read_corpus(corpus), config.training.rare_examples
-    texts = [Script.parse(utterance.text).words for utterance in listed.utterances]
-    syllabifier = choose(texts)
+    syllabifier = choose([utterance.text for utterance in listed.utterances])
+    texts = [Script.parse(item.text, syllabifier.rules).words for item in listed.utterances]
     spell = cache(syllabifier)
 
     def one(item: tuple[Utterance, list[str]]) -> tuple[Recording, bool] | AarError:

@@ -13,6 +13,7 @@ from aar.language.lexicon import UNKNOWN, Lexicon
 from aar.language.ngrams import Ngrams
 from aar.language.pieces import Vocabulary, cut_words
 from aar.progress import log
+from aar.text.rules import Rules
 from aar.text.script import Script
 from aar.text.syllables import Syllabifier
 from aar.training.selection import Recording
@@ -41,7 +42,7 @@ def learn_language(
     """`texts` is the transcripts, then any other text. `heard` numbers the sounds."""
     log.info("Estimating the language model")
     texts = [thin_repeats(text) for text in texts if text]
-    hidden = _revealing(held_back)
+    hidden = _revealing(held_back, syllabifier.rules)
     unspoiled = [without(text, hidden) for text in texts]
     vocabulary = _choose_vocabulary(texts, unspoiled, syllabifier, settings)
     lexicon = heard.for_spellings(vocabulary.spellings, syllabifier)
@@ -117,11 +118,11 @@ def _choose_vocabulary(
     return vocabulary
 
 
-def _revealing(held_back: Sequence[Recording]) -> list[Sentence]:
+def _revealing(held_back: Sequence[Recording], rules: Rules) -> list[Sentence]:
     """Runs of words that would give the held-back speech away."""
     hidden = [item.words for item in held_back]
     for item in (item for item in held_back if item.voice):  # its edges may not be a line's
-        hidden += Script.parse(item.utterance.text).sentences()
+        hidden += Script.parse(item.utterance.text, rules).sentences()
         hidden += [
             item.words[at : at + _TELLING_RUN] for at in range(len(item.words) - _TELLING_RUN)
         ]

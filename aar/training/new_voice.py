@@ -32,7 +32,8 @@ def adapt_acoustics(
     """Move the Gaussians and the networks toward the speech, and expect its voices from now on."""
     config = override(model.config, {"training": {"extra_analyses": []}})
     lexicon = model.lexicon.for_words([w for r in recordings for w in r.words], model.syllabifier)
-    analyser = Analyser(config, model.front_end, Topology(lexicon, config.units), folder, workers)
+    topology = Topology(lexicon, config.units)
+    analyser = Analyser(config, model.rules, model.front_end, topology, folder, workers)
     short = [item for item in recordings if item.seconds <= LONG_SECONDS]
     long = [item for item in recordings if item.seconds > LONG_SECONDS]
     voices = analyser.analyse(short + cut_with_model(long, model, analyser), "new")

@@ -83,7 +83,6 @@ def train(
     if folder:
         check_destination(folder, overwrite)
     workers = Workers.start(jobs, scheduler)
-    extra = texts.read_sentences(Path(text)) if text else []
     checked = check(
         os.path.abspath(corpus) if scheduler else corpus,  # workers have other current folders
         language=language,
@@ -94,6 +93,7 @@ def train(
     reporting.announce(checked, corpus)
     syllabifier = checked.syllabifier
     lexicon = texts.heard_lexicon([item.words for item in checked.recordings], syllabifier)
+    extra = texts.read_sentences(Path(text), syllabifier.rules) if text else []
     texts.check_script(extra, syllabifier, text)
     encoder = None
     if settings.weights.encoder:
@@ -106,7 +106,7 @@ def train(
     # BLAS rounds differently on more threads, and the model should not depend on the cores.
     with open_workspace(folder, inputs) as work, threadpool_limits(1, "blas"):
         topology, front_end = Topology(lexicon, settings.units), FrontEnd.design(settings.features)
-        analyser = Analyser(settings, front_end, topology, work.folder, workers)
+        analyser = Analyser(settings, syllabifier.rules, front_end, topology, work.folder, workers)
         cut, voices = _prepare(work, analyser, checked, corpus)
         model = _learn(work, analyser, checked, voices, extra, preset, encoder)
         if folder:
@@ -156,7 +156,7 @@ def _learn(
         "language",
         Language,
         lambda: learn_language(
-            [texts.transcript_sentences(checked.recordings, LONG_SECONDS), extra],
+            [texts.transcript_sentences(checked.recordings, LONG_SECONDS, analyser.rules), extra],
             [item for voice in voices.tuning for item in voice.recordings],
             analyser.topology.lexicon,
             syllabifier,

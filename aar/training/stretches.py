@@ -51,7 +51,7 @@ def analyse_bulletin(number: int, recording: Recording, analyser: Analyser) -> B
     except AarError as error:
         log.warning("%s (left out)", error)
         return None
-    script = Script.parse(recording.utterance.text)
+    script = Script.parse(recording.utterance.text, analyser.rules)
     words = analyser.topology.lexicon.encode(script.words)
     return Bulletin(recording, script, words, Timeline(clips, analyser.front_end.step), paths)
 

@@ -11,6 +11,7 @@ from aar.files.plain import read_lines
 from aar.language.lexicon import FIRST_SOUND, Lexicon, build_lexicon
 from aar.progress import log
 from aar.text.normalise import normalise
+from aar.text.rules import Rules
 from aar.text.script import Script
 from aar.text.syllables import Syllabifier
 from aar.training.selection import Recording
@@ -19,21 +20,23 @@ Sentence = list[str]
 _LONGEST_SENTENCE = 60  # words
 
 
-def read_sentences(path: Path) -> list[Sentence]:
-    sentences = [words for line in read_lines(path) if (words := normalise(line))]
+def read_sentences(path: Path, rules: Rules | None = None) -> list[Sentence]:
+    sentences = [words for line in read_lines(path) if (words := normalise(line, rules))]
     if not sentences:
         raise AarError(f"{path}: the file holds no words; give text with one sentence on a line")
     return sentences
 
 
-def transcript_sentences(recordings: Iterable[Recording], long_seconds: float) -> list[Sentence]:
+def transcript_sentences(
+    recordings: Iterable[Recording], long_seconds: float, rules: Rules
+) -> list[Sentence]:
     """A bulletin's text is cut up, even with no breaks, so that a part can be held back."""
     sentences = []
     for item in recordings:
         if item.seconds <= long_seconds:
             sentences.append(item.words)
             continue
-        for words in Script.parse(item.utterance.text).sentences():
+        for words in Script.parse(item.utterance.text, rules).sentences():
             starts = range(0, len(words), _LONGEST_SENTENCE)
             sentences += [words[at : at + _LONGEST_SENTENCE] for at in starts]
     return sentences

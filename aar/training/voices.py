@@ -16,6 +16,7 @@ from aar.progress import log, track
 from aar.ragged import ranges, starts_of
 from aar.signal.features import FrontEnd
 from aar.signal.voice import Clip, Voice, analyse_clip, group_by_voice, shrunk_mean
+from aar.text.rules import Rules
 from aar.training.selection import Recording
 from aar.workers import Workers
 
@@ -65,6 +66,7 @@ class TrainingVoice:
 @dataclass(frozen=True)
 class Analyser:
     config: Config
+    rules: Rules
     front_end: FrontEnd
     topology: Topology
     folder: Path
