@@ -1,5 +1,6 @@
 """Read audio as blocks of mono float32 samples, at the rate that the caller names."""
 
+import math
 import os
 import sys
 from collections.abc import Iterator
@@ -34,26 +35,32 @@ class Samples:
 
 @dataclass(frozen=True)
 class Excerpt:
-    """A part of a file, in seconds."""
+    """A part of a file, in seconds. Channels count from 1, and None mixes them."""
 
     path: Path
-    start: float
-    end: float
+    start: float = 0.0
+    end: float = math.inf
+    channel: int | None = None
 
     def __str__(self) -> str:
-        return f"{self.path} ({self.start:.2f} to {self.end:.2f} s)"
+        notes = [] if self.channel is None else [f"channel {self.channel}"]
+        if self.end != math.inf:
+            notes.append(f"{self.start:.2f} to {self.end:.2f} s")
+        elif self.start:
+            notes.append(f"from {self.start:.2f} s")
+        return f"{self.path} ({', '.join(notes)})" if notes else str(self.path)
 
 
 Source = Path | Samples | Excerpt
 Audio = str | os.PathLike[str] | np.ndarray
 
 
-def as_source(audio: Audio | Excerpt, rate: int | None) -> Source:
+def as_source(audio: Audio | Excerpt, rate: int | None, channel: int | None = None) -> Source:
     """What a Python caller gave, checked."""
     if isinstance(audio, Excerpt):
-        return audio
+        return audio if channel is None else replace(audio, channel=channel)
     if isinstance(audio, str | os.PathLike):
-        return Path(audio)
+        return Path(audio) if channel is None else Excerpt(Path(audio), channel=channel)
     values = np.asarray(audio)
     if rate is None:
         raise AarError("an array of samples needs its rate; pass rate=16000 or the like")
@@ -64,6 +71,10 @@ def as_source(audio: Audio | Excerpt, rate: int | None) -> Source:
             "pass numbers shaped (samples,) or (samples, channels)"
         )
     check_rate(rate, "the array")
+    if channel is not None:
+        values = values if values.ndim == 2 else values[:, None]
+        check_channel(channel, values.shape[1], "the array")
+        values = values[:, channel - 1]
     return Samples(values, rate)
 
 
@@ -77,6 +88,12 @@ def read_header(source: Source) -> tuple[float, int]:
     """A recording's length in seconds and its sample rate."""
     with _open(source) as opened:
         return opened.seconds, opened.rate
+
+
+def count_channels(source: Source) -> int:
+    """How many channels the recording has, whichever of them `source` names."""
+    with _open(source) as opened:
+        return opened.channels
 
 
 def read_blocks(source: Source, rate: int, through: int | None = None) -> Iterator[np.ndarray]:
@@ -99,6 +116,8 @@ def _mono(source: Source, opened: Opened) -> Iterator[np.ndarray]:
         block, left = whole[:left], left - len(whole)
         if not np.isfinite(block).all():
             raise AarError(f"{source}: some samples are NaN or infinite; export the audio again")
+        if isinstance(source, Excerpt) and source.channel and block.ndim == 2:
+            block = np.ascontiguousarray(block[:, source.channel - 1])
         yield block.mean(axis=1) if block.ndim == 2 else block
         if left <= 0:
             return
@@ -118,6 +137,12 @@ def check_rate(rate: int, name: object) -> None:
         raise AarError(f"{name}: {rate} Hz is not a speech sample rate; check its source")
 
 
+def check_channel(channel: int | None, channels: int, name: object) -> None:
+    if channel is not None and not 1 <= channel <= channels:
+        choice = "it has only channel 1" if channels == 1 else f"choose from 1 to {channels}"
+        raise AarError(f"{name}: there is no channel {channel}; {choice}")
+
+
 @contextmanager
 def _open(source: Source) -> Iterator[Opened]:
     if isinstance(source, Samples):
@@ -128,7 +153,7 @@ def _open(source: Source) -> Iterator[Opened]:
                 values[at : at + size].astype(np.float32) for at in range(first, len(values), size)
             )
 
-        yield Opened(len(values) / source.rate, source.rate, blocks)
+        yield Opened(len(values) / source.rate, source.rate, math.prod(values.shape[1:]), blocks)
         return
     path = source.path if isinstance(source, Excerpt) else source
     with open_audio(path) as opened:
@@ -136,9 +161,11 @@ def _open(source: Source) -> Iterator[Opened]:
         if opened.seconds > MOST_HOURS * 3600:
             raise AarError(f"{path}: longer than the limit of {MOST_HOURS} hours; split it")
         if isinstance(source, Excerpt):
+            check_channel(source.channel, opened.channels, path)
+        if isinstance(source, Excerpt) and (source.start, source.end) != (0, math.inf):
             if not 0 <= source.start < source.end:
                 raise AarError(f"{source}: the interval ends before it starts; correct its times")
-            if source.end > opened.seconds + 0.5 or source.start >= opened.seconds:
+            if opened.seconds + 0.5 < source.end < math.inf or source.start >= opened.seconds:
                 raise AarError(
                     f"{source}: the audio ends at {opened.seconds:.2f} s; correct the times"
                 )

@@ -20,6 +20,7 @@ _CONTAINERS = "mov,matroska,avi,asf,aac,amr,mpeg,mpegts,flv,nistsphere,wav,ogg,m
 class Opened(NamedTuple):
     seconds: float
     rate: int
+    channels: int
     blocks: Callable[[int, int], Iterator[np.ndarray]]  # (first sample, a good size) -> float32
 
 
@@ -51,7 +52,7 @@ def open_audio(path: Path) -> Iterator[Opened]:
         frames = file.frames if known else sum(map(len, blocks(0, BLOCK)))
         if not known:
             file.seek(0)
-        yield Opened(frames / file.samplerate, file.samplerate, blocks)
+        yield Opened(frames / file.samplerate, file.samplerate, file.channels, blocks)
 
 
 @contextmanager
@@ -91,7 +92,7 @@ def _with_ffmpeg(path: Path, cause: str) -> Iterator[Opened]:
             else:  # browsers record webm with no length in it
                 seconds = sum(map(len, blocks(0, BLOCK))) / rate
                 container.seek(0)
-            yield Opened(seconds, rate, blocks)
+            yield Opened(seconds, rate, stream.channels, blocks)
     except (av.FFmpegError, ValueError):
         raise _unreadable(path, cause) from None
 

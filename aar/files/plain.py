@@ -2,7 +2,9 @@
 
 import os
 import re
+import stat
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -48,22 +50,87 @@ def read_lines(path: Path) -> list[str]:
     return lines
 
 
-def check_new(path: Path, overwrite: bool) -> None:
-    """Refuse an output that would replace something unasked, or that has nowhere to go."""
-    if path.is_dir():
+def check_new(path: Path, overwrite: bool, inputs: Iterable[PathName | None] = ()) -> None:
+    """Refuse an output that would replace an input, or anything unasked, or has nowhere to go."""
+    if os.path.isdir(path):
         raise AarError(f"{path}: this is a folder; give the name of a file")
-    if os.path.lexists(path) and not overwrite:
-        raise AarError(f"{path}: the file exists; choose another name, or use --overwrite")
-    existing = next(folder for folder in path.absolute().parents if folder.exists())
+    if _stream(path) is not None:
+        return
+    if os.path.lexists(path):
+        if file_identity(path) in {file_identity(name) for name in inputs if name}:
+            raise AarError(f"{path}: this is one of the inputs; choose another name")
+        if not overwrite:
+            raise _exists(path)
+        if os.path.exists(path) and not os.access(path, os.W_OK):
+            raise AarError(f"{path}: the file is read-only; choose another name")
+    existing = next(filter(os.path.lexists, Path(os.path.realpath(path)).parents))
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise AarError(f"{existing}: not a folder that can be written to; choose another place")
 
 
+def file_identity(path: PathName) -> object:
+    """What is equal for every name of one file, through links and in any letter case."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return os.path.abspath(path)
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
+
+
 def write_new(path: Path, parts: Iterable[bytes], overwrite: bool) -> None:
+    """Write a file whole or not at all: a failure leaves what was there before."""
     check_new(path, overwrite)
+    try:
+        if (stream := _stream(path)) is None:
+            _write_beside(Path(os.path.realpath(path)), parts, overwrite)
+        else:
+            with open(stream, "wb", closefd=isinstance(stream, Path)) as file:
+                file.writelines(parts)
+    except BrokenPipeError:  # the reader has gone, which is no fault
+        raise
+    except OSError as error:
+        raise AarError(
+            f"{path}: not written ({error.strerror}); check the path and the free space"
+        ) from None
+
+
+def _stream(path: Path) -> Path | int | None:
+    """What to open if `path` is a device, a pipe or our own output, which cannot be replaced."""
+    with suppress(OSError):
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            return path
+        return next((own for own in (1, 2) if os.path.samestat(status, os.fstat(own))), None)
+    return None
+
+
+def _write_beside(path: Path, parts: Iterable[bytes], overwrite: bool) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("wb") as file:
-        file.writelines(parts)
+    aside = path.with_name(f".aar-{os.urandom(8).hex()}.part")
+    try:
+        with aside.open("xb") as file:
+            with suppress(OSError):  # there is no old file, or its owner is not ours to give
+                old = path.stat()
+                aside.chmod(stat.S_IMODE(old.st_mode))
+                if os.name == "posix":
+                    os.chown(aside, -1, old.st_gid)
+                    os.chown(aside, old.st_uid, -1)
+            file.writelines(parts)
+            file.flush()
+            os.fsync(file.fileno())
+        if not overwrite:
+            with suppress(OSError):  # unlike a rename, a link never replaces; but FAT has none
+                os.link(aside, path)
+                return
+            if os.path.lexists(path):
+                raise _exists(path)
+        aside.replace(path)
+    finally:
+        aside.unlink(missing_ok=True)
+
+
+def _exists(path: Path) -> AarError:
+    return AarError(f"{path}: the file exists; choose another name, or use --overwrite")
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

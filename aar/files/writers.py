@@ -201,14 +201,17 @@ def write_segments(segments: Sequence[Segment], form: str, path: str, seconds: f
     return _labels(intervals)
 
 
+def inert_cell(text: str) -> str:
+    """Text that stays in one cell of a TSV, and that a spreadsheet does not run as a formula."""
+    one_line = re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text)
+    return re.sub(r'^(?=\s*[=+\-@"])', "'", one_line)
+
+
 def doubts_table(doubts: Sequence[tuple[str, Doubtful]]) -> str:
     """A TSV of each recording's doubtful stretches, safe to open in a spreadsheet."""
-
-    def inert(text: str) -> str:
-        return re.sub(r'^(?=[=+\-@"])', "'", " ".join(text.split()))
-
     rows = [
-        f"{inert(name)}\t{d.start:.2f}\t{d.end:.2f}\t{d.reason}\t{inert(d.text)}\n"
+        f"{inert_cell(name)}\t{d.start:.2f}\t{d.end:.2f}\t"
+        f"{inert_cell(d.reason)}\t{inert_cell(d.text)}\n"
         for name, d in doubts
     ]
     return "".join(["path\tstart\tend\treason\ttext\n", *rows])
