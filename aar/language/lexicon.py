@@ -11,6 +11,7 @@ from os.path import commonprefix
 import numpy as np
 
 from aar.language.pieces import JOIN, Spellings, spell
+from aar.text.notes import NOTE
 from aar.text.syllables import MOST_LETTERS, Syllabifier
 
 # The first words, and the first syllables and sounds, of every lexicon.
@@ -102,7 +103,7 @@ class Lexicon:
         known = np.split(self.syllable_sounds, self.syllable_starts[1:-1])
         number = {tuple(sounds.tolist()): place for place, sounds in enumerate(known)}
         spellings = {self.words[word]: self.syllables_of(word).tolist() for word in range(kept)}
-        for word in sorted(words):
+        for word in sorted(words.keys() - {NOTE}):
             coded = [tuple(map(code, part.sounds)) for part in words[word]]
             spellings[word] = [number.setdefault(own, len(number)) for own in coded] or [
                 GARBAGE
@@ -130,9 +131,9 @@ def build_lexicon(transcribed: Counter[str], syllabifier: Syllabifier) -> Lexico
     spellings: dict[str, list[tuple[str, ...]]] = {
         "<s>": [silence],
         "</s>": [silence],
-        "<unk>": [garbage],
+        NOTE: [garbage],
     }
-    for word in sorted(transcribed):
+    for word in sorted(transcribed.keys() - {NOTE}):
         if syllables := syllabifier(word):
             spellings[word] = [syllable.sounds for syllable in syllables]
         else:

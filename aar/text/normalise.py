@@ -5,7 +5,10 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
+from aar.text.notes import NOTE, is_note, spoken_text
 from aar.text.rules import Rules
+
+__all__ = ["NOTE", "is_note", "main_script", "normalise", "script_of"]
 
 _APOSTROPHES = "'’‘ʼ"
 # Spellings that look alike but that Unicode's normal forms keep apart.
@@ -41,7 +44,7 @@ _CHARACTERS = _Characters()
 
 def normalise(text: str, rules: Rules | None = None) -> list[str]:
     """The words of `text`: lower case, composed, without punctuation, with every mark kept."""
-    text = _OLD_SPELLING.sub(lambda found: _SAME_LETTER[found[0]], text)
+    text = _OLD_SPELLING.sub(lambda found: _SAME_LETTER[found[0]], spoken_text(text))
     text = unicodedata.normalize("NFC", text.translate(_CHARACTERS).lower())
     text = _POINTS.sub(lambda found: found[1] or " ", text)
     if "'" in text:  # an apostrophe at a word's end (funds', po') stays, unless it closes a quote
@@ -57,7 +60,8 @@ def script_of(char: str) -> str:
 def main_script(sentences: Iterable[list[str]]) -> str | None:
     """The script of most letters, or None if there are no letters."""
     scripts: Counter[str] = Counter()
-    for char, count in Counter("".join("".join(words) for words in sentences)).items():
+    text = "".join("".join(words) for words in sentences).replace(NOTE, "")
+    for char, count in Counter(text).items():
         if unicodedata.category(char)[0] in "LM":
             scripts[script_of(char)] += count
     del scripts["Combining"]

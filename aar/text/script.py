@@ -1,12 +1,14 @@
 """A long transcript: its words as the user wrote them, and where its sentences end."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from aar.text.normalise import normalise
+from aar.text.notes import NOTE, SENTENCE_MARKS, split_notes
 from aar.text.rules import Rules
 
 _SENTENCE_END = re.compile(r"[.!?…।॥።፧։؟۔][\"'”’»)\]]*$")
@@ -15,7 +17,7 @@ _TOKEN = re.compile(r"[^\s፡]+፡*|\n")  # Ethiopic may part its words with ፡
 
 @dataclass(frozen=True)
 class Script:
-    words: list[str]  # normalised
+    words: list[str]  # normalised, with NOTE for each note
     written: list[str]  # the user's tokens, with their punctuation
     owners: np.ndarray  # (words,) the token that each word comes from
     breaks: np.ndarray  # (words + 1,) whether a line or sentence ends before each word
@@ -24,8 +26,7 @@ class Script:
     def parse(cls, text: str, rules: Rules | None = None) -> "Script":
         words, written, owners, breaks = list[str](), list[str](), list[int](), [True]
         opening = ""  # punctuation that stands before the first word
-        for token in _TOKEN.findall(re.sub(r"\r\n?", "\n", text)):
-            own = normalise(token, rules)
+        for token, own in _tokens(re.sub(r"\r\n?", "\n", text), rules):
             if own:
                 own[-1] = own[-1].rstrip("'") if _closes_quote(token, written) else own[-1]
                 words += own
@@ -54,6 +55,15 @@ class Script:
             if first < last
             else ""
         )
+
+
+def _tokens(text: str, rules: Rules | None) -> Iterator[tuple[str, list[str]]]:
+    """Each written token or line end, and its words."""
+    for place, part in enumerate(split_notes(text)):
+        if place % 2:
+            yield part, [] if part.lower() in SENTENCE_MARKS else [NOTE]
+        else:
+            yield from ((token, normalise(token, rules)) for token in _TOKEN.findall(part))
 
 
 def _closes_quote(token: str, written: list[str]) -> bool:

@@ -49,6 +49,21 @@ class Syllabifier:
             return self._listed(self.pronunciations[word])
         return self._by_rule(word)
 
+    def fault(self, word: str) -> str | None:
+        """Why a normalised word has no syllables, or None if it has some."""
+        if self(word):
+            return None
+        if len(word) > MOST_LETTERS:
+            return f"over {MOST_LETTERS} letters with no space"
+        if any(map(str.isdigit, word)):
+            return "a numeral"
+        for char in word:
+            if unicodedata.category(char)[0] != "M" and char != "'" and not self._by_rule(char):
+                return (
+                    f"`{char}` (U+{ord(char):04X}) is not a letter in the {self.rules.name} rules"
+                )
+        return "none of its letters has a sound"
+
     def is_vowel(self, sound: str) -> bool:
         if sound not in self._vowels:
             bare = unicodedata.normalize("NFD", sound)[0]

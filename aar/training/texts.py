@@ -11,6 +11,7 @@ from aar.files.plain import read_lines
 from aar.language.lexicon import FIRST_SOUND, Lexicon, build_lexicon
 from aar.progress import log
 from aar.text.normalise import normalise
+from aar.text.notes import NOTE
 from aar.text.rules import Rules
 from aar.text.script import Script
 from aar.text.syllables import Syllabifier
@@ -54,6 +55,7 @@ def heard_lexicon(transcripts: Iterable[Sentence], syllabifier: Syllabifier) -> 
     """The transcripts' words, whole. Those that cannot be spelled are named."""
     counts = Counter(word for words in transcripts for word in words)
     lexicon = build_lexicon(counts, syllabifier)
+    del counts[NOTE]
     heard = np.count_nonzero(lexicon.examples[FIRST_SOUND:])
     log.info("The transcripts hold %d distinct words and %d syllables", len(counts), heard)
     if unspelled := [w for w, _ in counts.most_common() if not lexicon.spoken[lexicon.index[w]]]:
