@@ -1,6 +1,8 @@
 """Read a corpus in whichever layout it comes: a folder of pairs, a manifest, or Kaldi's."""
 
 import os
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from aar.errors import AarError
@@ -11,8 +13,17 @@ from aar.files.manifests import MANIFEST_SUFFIXES, read_manifests
 from aar.files.utterance import Corpus
 
 
-def read_corpus(path: str | os.PathLike[str], part: str = "train") -> Corpus:
-    """List a corpus without opening its audio. Of a folder's manifests, `part` names the one."""
+def read_corpus(
+    path: str | os.PathLike[str],
+    part: str = "train",
+    *,
+    tiers: Sequence[str] = (),
+    channel: int | None = None,
+) -> Corpus:
+    """List a corpus. Of a folder's manifests, `part` names the one.
+
+    `tiers` names the tiers that hold the speech. `channel`, from 1, overrides the corpus's own.
+    """
     place = Path(path)
     if place.suffix.lower() in AUDIO_SUFFIXES and not place.is_dir():
         raise AarError(f"{place}: audio is not a corpus; give its folder, or a manifest")
@@ -20,6 +31,8 @@ def read_corpus(path: str | os.PathLike[str], part: str = "train") -> Corpus:
     if not corpus.utterances:
         cause = f"the first fault is {corpus.faults[0]}" if corpus.faults else "add some"
         raise AarError(f"{place}: no recording with a transcript is listed; {cause}")
+    if channel is not None:
+        corpus.utterances[:] = [replace(item, channel=channel) for item in corpus.utterances]
     return corpus
 
 

@@ -1,5 +1,6 @@
 """What every corpus reader gives."""
 
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,7 +19,10 @@ class Utterance:
 
     @property
     def source(self) -> Path | Excerpt:
-        return Excerpt(self.audio, *self.span) if self.span else self.audio
+        if self.span is None and self.channel is None:
+            return self.audio
+        start, end = self.span or (0.0, math.inf)
+        return Excerpt(self.audio, start, end, self.channel)
 
 
 @dataclass(frozen=True)
@@ -26,3 +30,4 @@ class Corpus:
     utterances: list[Utterance] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)  # one line for each entry that was left out
     tiers: list[str] = field(default_factory=list)  # one line for each tier, used or passed over
+    warnings: list[str] = field(default_factory=list)  # such as overlapped speech that was left out
