@@ -53,6 +53,14 @@ def test_a_new_word_comes_out_and_the_old_ones_stay(cli, model_path, tmp_path, o
     assert not hears(model_path, ["sama", "maki", "mu"])
 
 
+def test_added_text_leaves_no_three_words_that_it_holds_once(model, tmp_path):
+    (tmp_path / "new.txt").write_text("maki tuma kiso lema\nsoki temu kule\nsoki temu kule\n")
+    aar.save_arpa(aar.adapt(model, text=tmp_path / "new.txt"), tmp_path / "new.arpa")
+    grams = (tmp_path / "new.arpa").read_text()
+    assert "maki tuma" in grams and "soki temu kule" in grams
+    assert "maki tuma kiso" not in grams and "tuma kiso lema" not in grams
+
+
 def test_arpa_goes_out_and_comes_back(cli, model, model_path, tmp_path):
     assert cli("inspect", model_path, "--arpa", tmp_path / "own.arpa").status == 0
     back = aar.adapt(model, arpa=tmp_path / "own.arpa")

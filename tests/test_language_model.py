@@ -12,7 +12,7 @@ from aar.language.kneser_ney import NgramEstimator, join_sentences
 from aar.language.lexicon import END, START, UNKNOWN
 from aar.language.ngrams import advance, score_words
 from aar.language.pieces import cut_words, spell
-from aar.language.tables import from_tables, interpolate
+from aar.language.tables import from_tables, interpolate, to_tables
 from aar.text.rules import choose_rules
 from aar.text.syllables import Syllabifier
 from aar.training.language import without
@@ -82,6 +82,49 @@ def test_a_mix_sums_to_one_after_every_history():
         assert sum(np.exp(advance(ngrams, history, w)[0]) for w in range(SIZE)) == pytest.approx(
             1, abs=1e-4
         )
+
+
+def listed(ngrams):
+    return {tuple(gram) for table in to_tables(ngrams)[1:] for gram in table.grams.tolist()}
+
+
+@pytest.mark.parametrize("order", [3, 5])
+@pytest.mark.parametrize("in_pieces", [False, True])
+def test_just_the_ngrams_seen_once_that_touch_three_words_are_pruned(order, in_pieces):
+    joins = np.zeros((SIZE + 2, 2), bool)
+    joins[SIZE:] = True, False  # two endings, for the words with even numbers
+    joins[4:SIZE:2, 1] = in_pieces
+    texts, seen, touched = [], Counter(), {}
+    for seed in (0, 1):
+        texts.append([])
+        for words in sentences(seed, 150):
+            pieces = [(START, None)]
+            for place, word in enumerate(words.tolist()):
+                cut = [word, SIZE + word % 4 // 2] if joins[word, 1] else [word]
+                pieces += [(piece, place) for piece in cut]
+            pieces.append((END, None))
+            texts[-1].append([piece for piece, _ in pieces[1:-1]])
+            for length in range(2, order + 1):
+                for at in range(len(pieces) - length + 1):
+                    gram, places = zip(*pieces[at : at + length], strict=True)
+                    seen[gram] += 1
+                    touched[gram] = len(set(places) - {None})
+    ngrams = NgramEstimator(list(map(join_sentences, texts)), SIZE + 2, order, joins).mix([1, 2])
+    public = {gram for gram in seen if seen[gram] > 1 or touched[gram] < 3}
+    assert listed(ngrams) == public != set(seen)
+    for history in range(0, len(ngrams.word), 5):
+        total = sum(np.exp(advance(ngrams, history, word)[0]) for word in range(SIZE + 2))
+        assert total == pytest.approx(1, abs=1e-4)
+
+
+def test_nothing_stored_tells_how_two_pruned_sentences_went_on():
+    def model(*private):
+        text = join_sentences([*sentences(0, first=10), *private])
+        return NgramEstimator([text], SIZE, 4, np.zeros((SIZE, 2), bool)).mix([1.0])
+
+    one, other = model([3, 4, 5, 6, 7], [8, 5, 9]), model([3, 4, 5, 9], [8, 5, 6, 7])
+    for ours, theirs in zip(one, other, strict=True):
+        np.testing.assert_array_equal(ours, theirs)
 
 
 def test_the_text_that_is_like_the_held_back_one_gets_the_larger_share():

@@ -9,6 +9,7 @@ from aar.language.lexicon import END, START, UNKNOWN
 from aar.language.ngrams import Ngrams, backoff_weights, link_ngrams, score_words
 
 _FALLBACK_DISCOUNTS = np.array([0.0, 0.5, 1.0, 1.5])  # for texts too small to estimate them
+_PRIVATE_WORDS = 3
 
 
 def join_sentences(sentences: Iterable[Iterable[int]]) -> np.ndarray:
@@ -17,17 +18,30 @@ def join_sentences(sentences: Iterable[Iterable[int]]) -> np.ndarray:
 
 
 class NgramEstimator:
-    """A Kneser-Ney model of each text, over the n-grams of them all, ready to be mixed."""
+    """A Kneser-Ney model of each text, over the n-grams of them all, ready to be mixed.
 
-    def __init__(self, texts: Sequence[np.ndarray], vocabulary_size: int, order: int):
+    `joins` is the lexicon's: (vocabulary, 2) whether a piece joins the one before, and after.
+    With it, an n-gram that occurs once in all the texts and touches three or more words is
+    pruned, since a chain of such n-grams would spell out the sentence that they came from.
+    """
+
+    def __init__(
+        self,
+        texts: Sequence[np.ndarray],
+        vocabulary_size: int,
+        order: int,
+        joins: np.ndarray | None = None,
+    ):
         words = np.concatenate(texts).astype(np.int64)
         text_of = np.repeat(np.arange(len(texts)), [len(text) for text in texts])
         self._grow_tree(words, vocabulary_size, order)
         self._known = np.bincount(words, minlength=vocabulary_size) > 0
         self._known[[START, UNKNOWN]] = False, True
+        pruned = np.zeros(len(self._word), bool) if joins is None else self._find_private(joins)
         self._probabilities = np.stack(
-            [self._smooth(self._count(text_of == number)) for number in range(len(texts))]
+            [self._smooth(self._count(text_of == number), pruned) for number in range(len(texts))]
         )
+        self._keep(~pruned)
 
     def mix(self, shares: Sequence[float] | np.ndarray) -> Ngrams:
         """One back-off model: exact for the listed n-grams, and normalised for the rest.
@@ -72,20 +86,46 @@ class NgramEstimator:
             self._orders.append(slice(first, first + len(keys)))
         self._parent, self._word, self._suffix = map(np.concatenate, (parents, lasts, suffixes))
 
+    def _find_private(self, joins: np.ndarray) -> np.ndarray:
+        """(nodes,) which n-grams occur once and touch too many words."""
+        is_word = ~np.isin(self._word, (START, END))
+        opens_word = is_word & ~joins[self._word, 0]
+        touched = is_word.astype(np.int32)
+        for order in self._orders[1:]:
+            touched[order] = touched[self._parent[order]] + opens_word[order]
+        return (touched >= _PRIVATE_WORDS) & (self._occurrences(slice(None)) == 1)
+
+    def _keep(self, kept: np.ndarray) -> None:
+        """Renumber the tree. The parts of a kept n-gram are kept: they are no rarer or longer."""
+        numbers = np.append(0, np.cumsum(kept))
+        self._parent = numbers[self._parent[kept]]
+        self._suffix = numbers[self._suffix[kept]]
+        self._word = self._word[kept]
+        self._probabilities = self._probabilities[:, kept]
+        self._orders = [slice(numbers[own.start], numbers[own.stop]) for own in self._orders]
+        del self._ending
+
+    def _occurrences(self, places: np.ndarray | slice) -> np.ndarray:
+        """(nodes,) how often each n-gram ends at these places."""
+        counts = np.zeros(len(self._word), np.int64)
+        for ending in self._ending:
+            counts += np.bincount(ending[places], minlength=len(counts))
+        return counts
+
     def _count(self, places: np.ndarray) -> np.ndarray:
         """Kneser-Ney counts: how many words precede an n-gram, or else how often it occurs."""
-        nodes = len(self._word)
-        plain = sum(np.bincount(ending[places], minlength=nodes) for ending in self._ending)
-        preceded = np.bincount(self._suffix, plain > 0, nodes).astype(np.int64)
+        plain = self._occurrences(places)
+        preceded = np.bincount(self._suffix, plain > 0, len(plain)).astype(np.int64)
         counts = np.where(preceded > 0, preceded, plain)
         counts[1 + START] = 0
         return counts
 
-    def _smooth(self, counts: np.ndarray) -> np.ndarray:
+    def _smooth(self, counts: np.ndarray, pruned: np.ndarray) -> np.ndarray:
+        """A pruned n-gram gives its whole count to the order below, as in KenLM's `--prune`."""
         probability = np.zeros(len(counts))
         for order in self._orders:
             count, parent = counts[order], self._parent[order]
-            discount = _discounts(count)[np.minimum(count, 3)]
+            discount = np.where(pruned[order], count, _discounts(count)[np.minimum(count, 3)])
             total, spare = (np.bincount(parent, values)[parent] for values in (count, discount))
             unigrams = order.start == 1
             lower = (

@@ -45,9 +45,8 @@ def add_text(model: Model, text: Text, source: object) -> Model:
     text, order = thin_repeats(text), model.config.language_model.order
 
     def estimate(sentences: Text) -> Ngrams:
-        return NgramEstimator([encode_text(sentences, cuts)], len(model.lexicon.words), order).mix(
-            [1.0]
-        )
+        lexicon, encoded = model.lexicon, encode_text(sentences, cuts)
+        return NgramEstimator([encoded], len(lexicon.words), order, lexicon.joins).mix([1.0])
 
     share, split = _SHORT_TEXT_SHARE, len(text) * 2 // 3
     if len(text) >= _FEWEST_SENTENCES:  # its share is how well its start predicts its end
