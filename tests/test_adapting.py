@@ -11,6 +11,8 @@ from toy_speech import RATE, WORDS, say
 import aar
 from aar.signal.turns import find_voices
 from aar.signal.voice import Clip, Voice
+from aar.text.notes import NOTE
+from aar.training.new_words import add_text
 
 
 def hears(model, words):
@@ -82,6 +84,25 @@ def test_an_arpa_model_replaces_the_vocabulary(model, tmp_path):
     new = aar.adapt(model, arpa=tmp_path / "a.arpa")
     assert sorted(np.array(new.lexicon.words)[new.recognizable]) == ["maki", "mu"]
     assert hears(new, ["maki", "mu"])
+
+
+def test_an_arpa_model_gives_no_note_and_names_what_it_cannot_use(model, tmp_path, capsys):
+    entries = "<S> </S> mu [laughter] {noise} ++um++ !SIL <UNK> sama-kuti + жук"
+    lines = ["\\1-grams:", *(f"-1 {entry}" for entry in entries.split()), "\\end\\"]
+    (tmp_path / "a.arpa").write_text("\n".join(lines), encoding="utf-8")
+    new = aar.adapt(model, arpa=tmp_path / "a.arpa")
+    assert np.array(new.lexicon.words)[new.recognizable].tolist() == ["mu"]
+    warnings = capsys.readouterr().err
+    assert all(named in warnings for named in ("`sama-kuti`", "`+`", "`жук`", "U+0436"))
+
+
+def test_a_note_in_added_text_is_no_word(model, capsys):
+    plain, noted = (
+        add_text(model, text, "text")
+        for text in ([["sama", "maki"]], [["sama", NOTE, "maki"], [NOTE]])
+    )
+    np.testing.assert_array_equal(plain.ngrams.log_prob, noted.ngrams.log_prob)
+    assert "left out" not in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 from collections import Counter
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aar.files.plain import read_lines
-from aar.language.arpa import read_arpa
+from aar.language.arpa import arpa_lines, read_arpa
 from aar.language.kneser_ney import NgramEstimator, join_sentences
 from aar.language.lexicon import END, START, UNKNOWN
 from aar.language.ngrams import advance, score_words
@@ -151,6 +152,34 @@ def test_probabilities_equal_kenlms():
     np.testing.assert_array_equal(ours.word, theirs.word)
     np.testing.assert_allclose(ours.log_prob[2:], theirs.log_prob[2:], atol=1e-5)
     np.testing.assert_allclose(ours.backoff[1:], theirs.backoff[1:], atol=1e-5)
+
+
+@pytest.mark.parametrize(("seed", "top_share"), [(0, 0.3), (1, 0.05), (2, 0)])
+def test_a_pruned_arpa_model_scores_as_the_format_defines(tmp_path, seed, top_share):
+    """Any n-gram may be missing, whatever is listed around it, and any may have a weight."""
+    random, names = np.random.default_rng(seed), ["<s>", "</s>", "a", "b", "c\u00a0d"]
+    listed, lines = {}, []
+    for order, share in enumerate((1, 0.3, 0.3, top_share), 1):
+        lines.append(f"\\{order}-grams:")
+        for gram in product(range(5), repeat=order):
+            if START not in gram[1:] and random.random() < share:
+                log_prob, backoff = listed[gram] = random.uniform(-2, 0, 2).round(3)
+                lines.append(f"{log_prob}\t{' '.join(names[word] for word in gram)}\t{backoff}")
+    (tmp_path / "a.arpa").write_text("\n".join([*lines, "\\end\\"]), encoding="utf-8")
+
+    def expected(gram):
+        if gram in listed:
+            return listed[gram][0]
+        return listed.get(gram[:-1], (0, 0))[1] + expected(gram[1:])
+
+    run = [START, *random.integers(1, 5, 500).tolist()]
+    wanted = [expected(tuple(run[max(0, at - 3) : at + 1])) for at in range(1, len(run))]
+    for _ in range(2):  # the second time, as written back
+        words, tables = read_arpa(tmp_path / "a.arpa")
+        ngrams = from_tables(tables, len(words))
+        scores = score_words(ngrams, np.array(run, np.int32))[1:] / np.log(10)
+        np.testing.assert_allclose(scores, wanted, atol=1e-4)
+        (tmp_path / "a.arpa").write_text("".join(arpa_lines(ngrams, words)), encoding="utf-8")
 
 
 def test_finished_models_mix_exactly_where_listed_and_sum_to_one():

@@ -1,22 +1,28 @@
 """Read and write ARPA language models. Their logs are to base 10."""
 
 import re
+from array import array
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from aar.errors import AarError
-from aar.files.plain import read_lines
+from aar.files.plain import read_text
 from aar.language.ngrams import Ngrams
 from aar.language.tables import Table, to_tables
 
 _NEVER = -99  # ARPA's log of zero
 _LOG_10 = np.log(10)
+_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
+_SECTION = re.compile(r"\\\d+-grams:", re.IGNORECASE)
+_FIELD = re.compile(r"[^ \t]+")  # other white space may be part of a word
 
 
 def arpa_lines(ngrams: Ngrams, words: Sequence[str]) -> Iterator[str]:
     tables = to_tables(ngrams)
+    if tables[-1].backoff.any():  # the highest order of a file can have no back-off weights
+        tables.append(Table(np.zeros((0, len(tables) + 1)), np.zeros(0), np.zeros(0)))
     yield "\\data\\\n"
     yield from (f"ngram {n}={len(table.grams)}\n" for n, table in enumerate(tables, 1))
     for order, table in enumerate(tables, 1):
@@ -31,24 +37,20 @@ def arpa_lines(ngrams: Ngrams, words: Sequence[str]) -> Iterator[str]:
 def read_arpa(path: Path) -> tuple[list[str], list[Table]]:
     """The words, and tables that number them in that order."""
     numbers: dict[str, int] = {}
-    sections: list[list[tuple[float, ...]]] = []
-    for line_number, line in enumerate(map(str.strip, read_lines(path)), 1):
-        if line.lower() == "\\end\\" and sections and sections[0]:
-            return list(numbers), [_table(rows, n) for n, rows in enumerate(sections, 1)]
-        if re.fullmatch(r"\\\d+-grams:", line.lower()):
-            sections.append([])
-        elif line and sections:
-            log_prob, *fields = line.split()
-            order = len(sections)
+    sections: list[array[float]] = []  # flat rows of log probability, back-off weight and words
+    for line_number, line in enumerate(_LINE.finditer(read_text(path)), 1):
+        if not (fields := _FIELD.findall(line[1])):
+            continue
+        if fields[0].lower() == "\\end\\" and numbers:
+            tables = [_table(rows, order) for order, rows in enumerate(sections, 1)]
+            tables[-1].backoff[:] = 0  # no history is this long
+            return list(numbers), tables
+        if _SECTION.fullmatch(fields[0]):
+            sections.append(array("d"))
+        elif order := len(sections):
             try:
-                (backoff,) = fields[order:] or ["0"]
-                if order == 1:
-                    numbers.setdefault(fields[0], len(numbers))
-                gram = [numbers[fields[place]] for place in range(order)]
-                if not (float(log_prob) <= 0 and float(backoff) < np.inf):
-                    raise ValueError
-                sections[-1].append((float(log_prob), float(backoff), *gram))
-            except (ValueError, KeyError, IndexError):
+                sections[-1].extend(_row(fields, order, numbers))
+            except (ValueError, KeyError):
                 raise AarError(
                     f"{path}: line {line_number} is not a log probability, a {order}-gram of "
                     "listed words and perhaps a back-off weight; correct it"
@@ -56,7 +58,18 @@ def read_arpa(path: Path) -> tuple[list[str], list[Table]]:
     raise AarError(f"{path}: not a whole ARPA model, from \\1-grams: to \\end\\; make it again")
 
 
-def _table(rows: list[tuple[float, ...]], order: int) -> Table:
-    values = np.array(rows).reshape(-1, 2 + order)
+def _row(fields: list[str], order: int, numbers: dict[str, int]) -> list[float]:
+    """A unigram's word is added to `numbers`."""
+    log_prob, words = float(fields[0]), fields[1 : 1 + order]
+    (backoff,) = map(float, fields[1 + order :] or ["0"])
+    if not (len(words) == order and log_prob <= 0 and backoff < np.inf):
+        raise ValueError
+    if order == 1:
+        numbers.setdefault(words[0], len(numbers))
+    return [log_prob, backoff, *[numbers[word] for word in words]]
+
+
+def _table(rows: "array[float]", order: int) -> Table:
+    values = np.asarray(rows).reshape(-1, 2 + order)
     log_prob = np.where(values[:, 0] > _NEVER, values[:, 0] * _LOG_10, -np.inf)
     return Table(values[:, 2:].astype(np.int32), log_prob, values[:, 1].clip(_NEVER) * _LOG_10)

@@ -61,7 +61,8 @@ def advance(ngrams: Ngrams, history: int, word: int) -> tuple[float, int]:
     if node < 0:
         node = 1 + word
     score += ngrams.log_prob[node]
-    while node and ngrams.children[node] == ngrams.children[node + 1]:  # nothing extends it
+    # A history matters only if an n-gram extends it or it has a back-off weight.
+    while node and ngrams.children[node] == ngrams.children[node + 1] and not ngrams.backoff[node]:
         node = ngrams.suffix[node]
     return score, node
 
@@ -98,8 +99,8 @@ def sample_words(ngrams: Ngrams, chances: np.ndarray) -> np.ndarray:
     words, history = np.empty(len(chances), np.int32), 1
     totals = np.cumsum(np.exp(ngrams.log_prob.astype(np.float64)))
     for place in range(len(words)):
-        if ngrams.children[history] == ngrams.children[history + 1]:
-            history = 0
+        while ngrams.children[history] == ngrams.children[history + 1]:
+            history = ngrams.suffix[history]
         low, high = ngrams.children[history], ngrams.children[history + 1]
         target = totals[low - 1] + chances[place] * (totals[high - 1] - totals[low - 1])
         words[place] = ngrams.word[min(low + np.searchsorted(totals[low:high], target), high - 1)]

@@ -27,13 +27,17 @@ def to_tables(ngrams: Ngrams) -> list[Table]:
 
 
 def from_tables(tables: Sequence[Table], size: int) -> Ngrams:
-    """A model of `size` words. An n-gram is dropped if a shorter one inside it is not listed."""
+    """A model of `size` words. Of rows for the same n-gram, the last counts.
+
+    A pruned model may list an n-gram without the shorter ones inside it. The tree needs those,
+    so they get the probability that backing off gives them, and no back-off weight.
+    """
     tree = _Tree([table.grams for table in tables], size)
     log_prob, backoff = np.full(len(tree.word), -np.inf), np.zeros(len(tree.word))
-    for table in tables:
-        nodes = tree.find(table.grams)
-        log_prob[nodes[nodes > 0]] = table.log_prob[nodes > 0]
-        backoff[nodes[nodes > 0]] = table.backoff[nodes > 0]
+    for table, order, nodes in zip(tables, tree.orders, tree.listed, strict=True):
+        log_prob[order] = backoff[tree.parent[order]] + log_prob[tree.suffix[order]]
+        log_prob[nodes] = table.log_prob
+        backoff[nodes] = table.backoff
     return link_ngrams(tree.parent, tree.word, tree.suffix, log_prob, backoff)
 
 
@@ -57,28 +61,29 @@ def interpolate(models: Sequence[Ngrams], shares: Sequence[float]) -> Ngrams:
 
 
 class _Tree:
-    """Numbers n-grams by order, then history, then last word, as `Ngrams` does."""
+    """Numbers n-grams, and all inside them, by order, history and last word, as `Ngrams` does."""
 
     def __init__(self, grams: Sequence[np.ndarray], size: int):
-        self._size, self._keys = size, np.arange(-1, size)  # parent × size + word, ascending
-        self.suffix = np.zeros(1 + size, np.int64)
-        for own in grams[1:]:
-            parents, suffixes = self.find(own[:, :-1]), self.find(own[:, 1:])
-            whole = (parents > 0) & (suffixes > 0)
-            keys, first = np.unique((parents * size + own[:, -1])[whole], return_index=True)
-            self._keys = np.append(self._keys, keys)
-            self.suffix = np.append(self.suffix, suffixes[whole][first])
-        self.parent, self.word = np.divmod(self._keys, size)
+        keys = [np.arange(-1, size)]  # parent × size + word, ascending
+        suffixes = [np.zeros(1 + size, np.int64)]
+        # For each table, (rows, places): the node of the order in hand that starts at each place.
+        inside = [1 + own.astype(np.int64) for own in grams]
+        self.orders = [slice(1, 1 + size)]
+        for length in range(1, len(grams)):
+            longer = range(length, len(grams))
+            wanted = [inside[n][:, :-1] * size + grams[n][:, length:] for n in longer]
+            keys.append(np.unique(np.concatenate([own.ravel() for own in wanted])))
+            suffixes.append(np.zeros_like(keys[-1]))
+            first = self.orders[-1].stop
+            for n, own in zip(longer, wanted, strict=True):
+                places = keys[-1].searchsorted(own)
+                suffixes[-1][places] = inside[n][:, 1:]
+                inside[n] = first + places
+            self.orders.append(slice(first, first + len(keys[-1])))
+        self.listed = [nodes[:, 0] for nodes in inside]  # for each table, its rows' nodes
+        self.suffix = np.concatenate(suffixes)
+        self.parent, self.word = np.divmod(np.concatenate(keys), size)
         self.parent[0], self.word[0] = 0, -1
-
-    def find(self, grams: np.ndarray) -> np.ndarray:
-        """Each one's node, or 0."""
-        nodes = 1 + grams[:, 0].astype(np.int64)
-        for words in grams.T[1:]:
-            keys = nodes * self._size + words
-            places = self._keys.searchsorted(keys).clip(max=len(self._keys) - 1)
-            nodes = np.where((nodes > 0) & (self._keys[places] == keys), places, 0)
-        return nodes
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Change a model's vocabulary and n-grams, with no acoustic training."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,15 +12,16 @@ from aar.language.arpa import read_arpa
 from aar.language.kneser_ney import NgramEstimator, likeliest_mix
 from aar.language.lexicon import END, FIRST_WORD, START, UNKNOWN
 from aar.language.ngrams import Ngrams, score_words
-from aar.language.pieces import JOIN
 from aar.language.tables import Table, from_tables, interpolate, renumber
 from aar.model.model import Model
 from aar.progress import log
 from aar.text.normalise import normalise
+from aar.text.notes import NOTE, SENTENCE_MARKS, is_note
 from aar.training.language import Text, encode_text, thin_repeats
 
 _WORD_CHANCE, _LIST_SHARE = 0.002, 0.2  # what each listed word gets, and the most that all do
 _FEWEST_SENTENCES, _SHORT_TEXT_SHARE, _MOST_TEXT_SHARE = 10, 0.05, 0.8
+_PIECE = re.compile(r"\+[^+\d][^+]*\+?|[^+\d][^+]*\+")  # not +, +44 or c++
 
 
 def add_words(model: Model, words: Sequence[str], source: object) -> Model:
@@ -37,6 +39,7 @@ def add_words(model: Model, words: Sequence[str], source: object) -> Model:
 
 def add_text(model: Model, text: Text, source: object) -> Model:
     """Mix in the text's own n-grams. A word that the model's pieces cannot make is added whole."""
+    text = [own for sentence in text if (own := [word for word in sentence if word != NOTE])]
     words = sorted({word for sentence in text for word in sentence})
     spell = model.lexicon.speller(model.recognizable)
     known = {word: pieces for word in words if (pieces := spell(word))}
@@ -63,18 +66,7 @@ def use_arpa(model: Model, path: Path) -> Model:
     """The file's n-grams in place of the model's. Its words are normalised as transcripts are."""
     written, tables = read_arpa(path)
     index = model.lexicon.index
-    names = [
-        word
-        if word in index
-        else word.lower()
-        if word.lower() in index
-        else " ".join(normalise(word))
-        for word in written
-    ]
-    if stray := [word for word in written if JOIN in word[0] + word[-1] and word not in index]:
-        raise AarError(
-            f"{path}: the model has no piece `{stray[0]}`; use whole words, or its pieces"
-        )
+    names = _arpa_names(written, model, path)
     if not {START, END} <= set(model.lexicon.encode(names).tolist()):
         raise AarError(f"{path}: <s> or </s> is missing; make the model with sentence marks")
     usable = any(index.get(name, 0) >= FIRST_WORD for name in names)
@@ -93,19 +85,49 @@ def use_arpa(model: Model, path: Path) -> Model:
     return model
 
 
+def _arpa_names(written: Sequence[str], model: Model, path: Path) -> list[str]:
+    """Each word or piece as the model spells it; NOTE for a note, and for what is not one word."""
+    names, unusable = [], []
+    for word in written:
+        if word in model.lexicon.index:
+            names.append(word)
+        elif is_note(word):
+            names.append(word.lower() if word.lower() in SENTENCE_MARKS else NOTE)
+        elif _PIECE.fullmatch(word):
+            raise AarError(
+                f"{path}: the model has no piece `{word}`; use whole words, or its pieces"
+            )
+        elif len(forms := normalise(word, model.rules)) == 1:
+            names.append(forms[0])
+        else:
+            names.append(NOTE)
+            unusable.append(f"`{word[:30]}` ({len(forms) or 'no'} words)")
+    if unusable:
+        log.warning(
+            "%s: %d entries that are not one word are left out, such as %s; "
+            "make the model from text with no punctuation",
+            path, len(unusable), ", ".join(unusable[:3]),
+        )  # fmt: skip
+    return names
+
+
 def _with_words(
     model: Model, words: Sequence[str], source: object, others_usable: bool = False
 ) -> tuple[Model, list[str]]:
     """The model with room for these words after its own, and those that could be spelled."""
     spelled = {word: parts for word in words if (parts := model.syllabifier(word))}
+    skipped = sorted(set(words) - set(spelled))
+    examples = ", ".join(f"`{w[:30]}` ({model.syllabifier.fault(w)})" for w in skipped[:3])
     if not spelled and not others_usable:
+        found = f", for it has {examples}" if skipped else ""
         raise AarError(
-            f"{source}: no word is in {model.rules.script} script; check the file's language"
+            f"{source}: no word is in {model.rules.script} script{found}; check the file's language"
         )
-    if skipped := sorted(set(words) - set(spelled) - {""}):
+    if skipped:
         log.warning(
-            "%s: %d numerals or foreign words, such as %s, are left out; spell them out",
-            source, len(skipped), ", ".join(word[:30] for word in skipped[:3]),
+            "%s: %d words cannot be spelled and are left out, such as %s; write them in the "
+            "language's letters",
+            source, len(skipped), examples,
         )  # fmt: skip
     new = {word: parts for word, parts in spelled.items() if word not in model.lexicon.index}
     old = len(model.lexicon.words)
