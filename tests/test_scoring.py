@@ -3,18 +3,20 @@ import random
 import re
 import shutil
 import subprocess
+import tracemalloc
 from dataclasses import astuple
+from itertools import product
 
 import pytest
 
 import aar
-from aar.text.edits import Edits, character_edits, word_edits
+from aar.text.edits import Edits, character_edits, pair_words, word_edits
 
 
-def score_texts(folder, ref, hyp, suffix=".txt"):
+def score_texts(folder, ref, hyp, suffix=".txt", **options):
     for name, text in (("ref", ref), ("hyp", hyp)):
         (folder / f"{name}{suffix}").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return aar.score(ref=folder / f"ref{suffix}", hyp=folder / f"hyp{suffix}")
+    return aar.score(ref=folder / f"ref{suffix}", hyp=folder / f"hyp{suffix}", **options)
 
 
 @pytest.mark.parametrize(
@@ -29,6 +31,62 @@ def score_texts(folder, ref, hyp, suffix=".txt"):
 )
 def test_word_edits(reference, hypothesis, edits):
     assert word_edits(reference, hypothesis.split()) == edits
+
+
+def cost(counts):
+    return 4 * counts.substitutions + 3 * (counts.deletions + counts.insertions)
+
+
+def test_the_alignment_is_the_cheapest_however_little_of_the_table_is_kept(monkeypatch):
+    def cheapest(said, heard):
+        row = [3 * column for column in range(len(heard) + 1)]
+        for word in said:
+            above, row = row, [row[0] + 3]
+            for at, other in enumerate(heard):
+                row.append(min(above[at] + 4 * (word != other), above[at + 1] + 3, row[at] + 3))
+        return row[-1]
+
+    chance = random.Random(0)
+    for _ in range(60):
+        reference = chance.choices("abcd", k=chance.randint(0, 25))
+        for runs in ([["a"], ["b"]], [[], ["c"]], [list("abcab"), ["d"]]):
+            reference.insert(chance.randint(0, len(reference)), runs)
+        heard = chance.choices("abcd", k=chance.randint(0, 30))
+        pairs = pair_words(reference, heard)
+        ways = product(*([[item]] if isinstance(item, str) else item for item in reference))
+        ways = [[word for run in way for word in run] for way in ways]
+        assert [a for a, _ in pairs if a] in ways and [b for _, b in pairs if b] == heard
+        assert cost(word_edits(reference, heard)) == min(cheapest(way, heard) for way in ways)
+        with monkeypatch.context() as patch:
+            patch.setattr("aar.text.edits._MOST_CELLS", 8)
+            patch.setattr("aar.text.edits._CHECKPOINTS", 3)
+            assert pair_words(reference, heard) == pairs
+
+
+def test_a_long_utterance_with_many_choices_needs_little_memory():
+    chance = random.Random(0)
+    heard = [f"w{chance.randrange(500)}" for _ in range(10_000)]
+    reference = [[["x"], [word]] if at % 5 else "y" for at, word in enumerate(heard)]
+    word_edits(reference[:9], heard[:9])  # compiles
+    tracemalloc.start()
+    counts = word_edits(reference, heard)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert counts == Edits(10_000, 2000, 0, 0)
+    assert peak < 20e6  # a byte for each cell of the table would be 100 MB
+
+
+def test_an_utterance_past_the_limit_is_refused(tmp_path):
+    with pytest.raises(aar.AarError, match=r"hyp\.txt: line 1 has over 200,000 words"):
+        score_texts(tmp_path, "u a", "u" + " a" * 200_001)
+
+
+def test_the_page_shows_the_errors_that_the_totals_count(tmp_path):
+    score = score_texts(tmp_path, "u a b\n", "u b c\n")
+    aar.score_report(score, tmp_path / "page.html")
+    shown = re.findall(r'class="pair (\w+)"', (tmp_path / "page.html").read_text())
+    assert shown == ["deleted", "inserted"]
+    assert pair_words(["a", "b"], ["b", "c"]) == [("a", ""), ("b", "b"), ("", "c")]
 
 
 def test_character_edits_count_marks_and_spaces():
@@ -76,6 +134,7 @@ def test_counts_equal_sclite_on_random_sentences(tmp_path, choices):
         "கால் two (a-1)\nthree (B-2)\n",
         "\ufeff;; a comment\r\nகால்,\u00a0Two. (A-1)\r\n\r\nTHREE (b-2)",
         "b-2 three\na-1 கால் two\n",
+        "id text\nb-2 three\na-1 கால் two\n",
         "a-1\tகால் two\rb-2\tthree\r",
         "a-1 கால் two\nb-2 three\n".encode("utf-16"),
         "path\tspeaker\ttext\na-1\ta\tகால் two\nb-2\tb\tthree\n",
@@ -88,10 +147,35 @@ def test_every_form_of_reference_scores_alike(tmp_path, ref):
     assert {name: own.wer for name, own in score.speakers.items()} == {"a": 0.5, "b": 0}
 
 
+@pytest.mark.parametrize(
+    ("ref", "hyp", "words"),
+    [
+        ("u one [door slams] two <unk> {noise} {n/a}", "u <s> one two !SIL </s>", 2),
+        ("<s> one {noise} two </s> (u)", "one [laughter] two {cough} (u)", 2),
+        ("one { {noise} / x } { <s> two </s> / y } [n/a] (u)", "one two (u)", 2),
+        ("one (uh) { two / @ } [laughs (loudly) here] (u)", "one @ (u)", 1),
+        ("one (uh) {two/too} (u)", "one uh too (u)", 3),
+        ("id,text\nu,one { two / too } (three)", "u one too three", 3),
+        ("e\u0301 one", "É one", 1),
+    ],
+)
+def test_notes_are_no_words_and_any_choice_is_right(tmp_path, ref, hyp, words):
+    assert score_texts(tmp_path, ref, hyp).word_edits == Edits(words, 0, 0, 0)
+
+
+def test_a_speakers_name_keeps_to_its_row(tmp_path, cli):
+    table = 'id,speaker,text\na,"x\nall 9 0 0 0",one\nb,all,two\nc,y\u2028z\x1b[2K,three\n'
+    (tmp_path / "list.csv").write_text(table, encoding="utf-8")
+    out = cli("score", "--ref", tmp_path / "list.csv", "--hyp", tmp_path / "list.csv").out
+    assert [row.split()[0] for row in out.splitlines()] == ["speaker", "`all`", "x", "y", "all"]
+    assert "\x1b" not in out
+
+
 def test_empty_references_have_no_rate(tmp_path, cli):
     assert score_texts(tmp_path, "a\nb\n", "a\nb one two\n").word_edits == Edits(0, 0, 0, 2)
     files = "--ref", tmp_path / "ref.txt", "--hyp", tmp_path / "hyp.txt"
-    assert "undefined" in cli("score", *files).out
+    run = cli("score", *files)
+    assert "undefined" in run.out and "ref.txt: no line has words" in run.err
     assert json.loads(cli("score", *files, "--json").out)["wer"] is None
 
 
@@ -108,6 +192,13 @@ def test_a_missing_hypothesis_is_named_and_counts_as_deleted(tmp_path, capsys):
         ("one (a)\ntwo (b)\nthree\n", "a one\n", "line 3 does not end in an id"),
         ("{ one / two (a)\n", "a one\n", "braces"),
         ("a one\nb café\n".encode("latin-1"), "a one\n", "line 2 is not UTF-8"),
+        ("id\na\nb\n", "a one\n", "line 1 has no text column"),
+        ("My test set\n\nID;Gloss\na;one\n", "a one\n", "line 3 has no text column"),
+        ("speaker\tpath\nx\ta\n", "a one\n", "line 1 has no text column"),
+        ("text\none\ntwo\n", "a one\n", "line 1 has no id column"),
+        ("a,one\nb,two three\n", "a,one\n", "no known header"),
+        ('{"id": "a", "text": "one"}\n', "a one\n", "JSON"),
+        ("id,text\n,one\n", "a one\n", "line 2 has no id"),
         ("\n", "a one\n", "no utterances"),
     ],
 )

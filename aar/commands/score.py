@@ -5,6 +5,7 @@ With --ref and --hyp, each file may be in trn or Kaldi `text` form, or a TSV or 
 examples:
   aar score test.tsv --model my-model --report errors.html
   aar score --ref reference.trn --hyp output.trn --json
+  aar score --ref reference.txt --hyp output.txt --language rules.yaml
 """
 
 import sys
@@ -16,11 +17,14 @@ from typing import TYPE_CHECKING, Any
 import aar
 from aar.commands.model_options import add_model_options, add_overwrite_option, open_recognizer
 from aar.files.plain import check_new
-from aar.files.writers import json_line
+from aar.files.resources import DEFAULT_MODEL
+from aar.files.writers import inert_cell, json_line
 
 if TYPE_CHECKING:
     from aar.jobs.evaluation import Score
     from aar.text.edits import Edits
+
+_TOTAL = "all"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,8 +32,18 @@ def add_arguments(parser: ArgumentParser) -> None:
         "corpus", nargs="?", metavar="CORPUS", help="recordings with their true text"
     )
     add_model_options(parser)
+    parser.set_defaults(model=None)  # two files follow a model's rules only if it is named
     parser.add_argument("--ref", metavar="FILE", help="the true transcripts")
     parser.add_argument("--hyp", metavar="FILE", help="a recognizer's transcripts")
+    parser.add_argument(
+        "--language",
+        metavar="CODE",
+        help="a code or a YAML file of rules, for --ref and --hyp (default: by the text)",
+    )
+    parser.add_argument(
+        "--tier", action="append", default=[], metavar="NAME", help="a tier that holds speech"
+    )
+    parser.add_argument("--channel", type=int, metavar="N", help="hear only this channel, from 1")
     parser.add_argument("--alone", action="store_true", help="recognize each file on its own")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument(
@@ -40,10 +54,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     if options.report:
-        check_new(options.report, options.overwrite)
-    recognizes = options.corpus and not (options.ref or options.hyp)
-    model = open_recognizer(options) if recognizes else options.model
-    score = aar.score(options.corpus, model, ref=options.ref, hyp=options.hyp, alone=options.alone)
+        check_new(options.report, options.overwrite, [options.corpus, options.ref, options.hyp])
+    model = options.model
+    if options.corpus and not (options.ref or options.hyp):
+        options.model = model or DEFAULT_MODEL
+        model = open_recognizer(options)
+    names = ("ref", "hyp", "language", "tier", "channel", "alone")
+    score = aar.score(options.corpus, model, **{name: getattr(options, name) for name in names})
     sys.stdout.write(json_line(_as_json(score)) if options.json else _as_table(score))
     if options.report:
         aar.score_report(score, options.report, overwrite=options.overwrite)
@@ -68,6 +85,12 @@ def _as_json(score: "Score") -> dict[str, Any]:
     return content
 
 
+def _row_name(speaker: str) -> str:
+    """A name that keeps to one row, and cannot pass for the total."""
+    name = inert_cell(speaker).strip()
+    return f"`{name}`" if name.split()[:1] == [_TOTAL] else name
+
+
 def _as_table(score: "Score") -> str:
     def cells(edits: "Edits") -> list[object]:
         rate = "-" if edits.rate is None else f"{100 * edits.rate:.1f}"
@@ -76,7 +99,8 @@ def _as_table(score: "Score") -> str:
     rows: list[list[object]] = [
         ["speaker", "words", "sub", "del", "ins", "WER %", "chars", "sub", "del", "ins", "CER %"]
     ]
-    for name, own in [*score.speakers.items(), ("all", score)]:
+    speakers = [(_row_name(name), own) for name, own in score.speakers.items()]
+    for name, own in [*speakers, (_TOTAL, score)]:
         rows.append([name, *cells(own.word_edits), *cells(own.character_edits)])
     width = max(len(str(row[0])) for row in rows)
     lines = [f"{row[0]:{width}}" + "".join(f" {cell:>6}" for cell in row[1:]) for row in rows]

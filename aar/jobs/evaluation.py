@@ -1,6 +1,7 @@
 """Score a model on a corpus, or one file of transcripts against another."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,17 @@ from aar.files.corpus import read_corpus
 from aar.files.plain import PathName
 from aar.files.resources import DEFAULT_MODEL
 from aar.files.transcript_lists import Entry, read_transcript_list
+from aar.files.utterance import Corpus
 from aar.jobs.recognizer import Recognizer
 from aar.model.model import Model
-from aar.model.storage import ModelName
+from aar.model.storage import ModelName, load_model
 from aar.progress import log
-from aar.text.edits import Edits, align_words, character_edits
+from aar.text.choices import first_choices, parse_reference
+from aar.text.edits import Edits, Pair, Reference, character_edits, count_edits, pair_words
 from aar.text.normalise import normalise
+from aar.text.notes import spoken_text
+from aar.text.rules import Rules
+from aar.text.syllables import make_syllabifier
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,7 @@ class ScoredUtterance:
     hypothesis: str
     word_edits: Edits
     character_edits: Edits
+    pairs: tuple[Pair, ...]  # the alignment that `word_edits` counts
     confidences: tuple[float, ...] = ()  # of the hypothesis's words, where a corpus was scored
     source: Source | None = None  # its audio, likewise
 
@@ -102,82 +109,122 @@ class Score:
 
 def score(
     corpus: PathName | None = None,
-    model: ModelName | Model | Recognizer = DEFAULT_MODEL,
+    model: ModelName | Model | Recognizer | None = None,
     *,
     ref: PathName | None = None,
     hyp: PathName | None = None,
+    language: PathName | None = None,
+    tier: str | Sequence[str] = (),
+    channel: int | None = None,
     alone: bool = False,
     **options: Any,
 ) -> Score:
     """Recognize and score `corpus`, or compare the files `ref` and `hyp`.
 
-    `alone` ignores the speaker labels, as `recognize` must.
-    `options` are those of `Recognizer`. A recording that cannot be read, or an utterance that
-    `hyp` lacks, is reported and counts as deleted words.
+    Both sides are normalised by one language's rules. For a corpus they are the model's. For
+    files they are those of `language`, or else of `model`, or else those that `ref` chooses.
+    `tier` and `channel` say where a corpus's speech is, and `alone` ignores its speaker labels,
+    as `recognize` must. `options` are those of `Recognizer`. A recording that cannot be read,
+    or an utterance that `hyp` lacks, is reported and counts as deleted words.
     """
     if corpus is not None and ref is None and hyp is None:
-        return _score_corpus(
-            corpus, model if isinstance(model, Recognizer) else Recognizer(model, **options), alone
-        )
+        if language is not None:
+            raise AarError("a corpus is scored by its model's rules; leave out --language")
+        tiers = [tier] if isinstance(tier, str) else tier
+        listed = read_corpus(corpus, "test", tiers=tiers, channel=channel)
+        if not isinstance(model, Recognizer):
+            model = Recognizer(DEFAULT_MODEL if model is None else model, **options)
+        return _score_corpus(listed, model, alone)
     if corpus is None and ref is not None and hyp is not None:
-        return _score_files(Path(ref), Path(hyp))
+        if tier or channel is not None:
+            raise AarError("--ref and --hyp have no tiers or channels; leave those options out")
+        return _score_files(Path(ref), Path(hyp), language, model)
     raise AarError("give either a corpus, or both --ref and --hyp")
 
 
-def _score_corpus(path: PathName, recognizer: Recognizer, alone: bool) -> Score:
-    corpus = read_corpus(path, "test")
+def _score_corpus(corpus: Corpus, recognizer: Recognizer, alone: bool) -> Score:
+    for line in corpus.tiers:
+        log.info("%s", line)
+    for line in corpus.warnings:
+        log.warning("%s", line)
     for fault in corpus.faults:
         log.warning("%s (left out)", fault)
-    items = corpus.utterances
+    items, rules = corpus.utterances, recognizer.model.rules
+    references = [parse_reference(item.text, rules, item.name) for item in items]
     results = recognizer.recognize_all(
         [u.source for u in items], speakers=None if alone else [u.speaker for u in items]
     )
     scored, faults = [], list(corpus.faults)
-    for item, result in zip(items, results, strict=True):
+    for item, reference, result in zip(items, references, results, strict=True):
         if isinstance(result, AarError):
             faults.append(str(result))
             log.warning("%s (its words count as deleted)", result)
-        words = [] if isinstance(result, AarError) else result.words
-        compared = _compare(Entry(item.name, item.speaker, [item.text]), [w.word for w in words])
-        confidences = tuple(word.confidence for word in words)
+        timed = [] if isinstance(result, AarError) else result.words
+        heard = [(word, own.confidence) for own in timed for word in normalise(own.word, rules)]
+        compared = _compare(item.name, item.speaker, reference, [word for word, _ in heard])
+        confidences = tuple(confidence for _, confidence in heard)
         scored.append(replace(compared, confidences=confidences, source=item.source))
     spellable = recognizer.model.lexicon.speller(recognizer.model.recognizable)
     unseen = sum(not spellable(word) for u in scored for word in u.reference.split())
     return Score(scored, unseen, faults)
 
 
-def _score_files(ref: Path, hyp: Path) -> Score:
-    references = read_transcript_list(ref)
-    hypotheses = {entry.name.casefold(): entry for entry in read_transcript_list(hyp)}
-    names = {entry.name.casefold() for entry in references}
-    if extra := [entry.name for key, entry in hypotheses.items() if key not in names]:
+def _score_files(
+    ref: Path, hyp: Path, language: PathName | None, model: ModelName | Model | Recognizer | None
+) -> Score:
+    references, hypotheses = read_transcript_list(ref), read_transcript_list(hyp)
+    if extra := [entry.name for key, entry in hypotheses.items() if key not in references]:
         raise AarError(f"{hyp}: {_some(extra)} not in {ref}; give both files the same ids")
-    if missing := [entry.name for entry in references if entry.name.casefold() not in hypotheses]:
+    if missing := [entry.name for key, entry in references.items() if key not in hypotheses]:
         log.warning("%s: %s missing, so those words count as deleted", hyp, _some(missing))
+    if language is None and model is not None:
+        rules: Rules | None = _rules_of(model)
+    else:
+        rules = _choose_rules(references.values(), language, ref)
 
-    def words(name: str) -> list[str]:
-        parts = hypotheses[name].parts if name in hypotheses else []
-        return normalise(" ".join(part if isinstance(part, str) else part[0] for part in parts))
+    def parse(entry: Entry, path: Path) -> Reference:
+        return parse_reference(entry.text, rules, f"{path}: line {entry.line}", entry.is_trn)
 
-    return Score([_compare(entry, words(entry.name.casefold())) for entry in references])
+    said = {key: parse(entry, ref) for key, entry in references.items()}
+    heard = {key: first_choices(parse(entry, hyp)) for key, entry in hypotheses.items()}
+    for path, texts in ((ref, said), (hyp, heard)):
+        if not any(texts.values()):
+            log.warning("%s: no line has words after its id", path)
+    return Score(
+        [
+            _compare(entry.name, entry.speaker, said[key], heard.get(key, []))
+            for key, entry in references.items()
+        ]
+    )
+
+
+def _rules_of(model: ModelName | Model | Recognizer) -> Rules:
+    if isinstance(model, Recognizer):
+        return model.model.rules
+    return (model if isinstance(model, Model) else load_model(model)).rules
+
+
+def _choose_rules(entries: Iterable[Entry], language: PathName | None, path: Path) -> Rules | None:
+    """None for references with no letters, such as digit strings, which choose no language."""
+    texts = [entry.text for entry in entries]
+    if not any(char.isalpha() for text in texts for char in spoken_text(text)):
+        return None
+    return make_syllabifier(texts, os.fspath(language) if language else None, None, path).rules
 
 
 def _some(names: list[str]) -> str:
     return f"the id `{names[0]}` " + (f"and {len(names) - 1} more are" if names[1:] else "is")
 
 
-def _compare(entry: Entry, hypothesis: list[str]) -> ScoredUtterance:
-    def expand(part: str | list[str]) -> Iterable[str | list[list[str]]]:
-        return normalise(part) if isinstance(part, str) else [[normalise(text) for text in part]]
-
-    edits, reference = align_words(
-        [item for part in entry.parts for item in expand(part)], hypothesis
-    )
+def _compare(name: str, speaker: str, choices: Reference, hypothesis: list[str]) -> ScoredUtterance:
+    pairs = pair_words(choices, hypothesis)
+    reference = [said for said, _ in pairs if said]
     return ScoredUtterance(
-        entry.name,
-        entry.speaker,
+        name,
+        speaker,
         " ".join(reference),
         " ".join(hypothesis),
-        edits,
+        count_edits(pairs),
         character_edits(reference, hypothesis),
+        tuple(pairs),
     )

@@ -13,7 +13,6 @@ from aar.files.audio import read_header, read_samples
 from aar.files.plain import PathName, write_new
 from aar.jobs.evaluation import Score, ScoredUtterance
 from aar.reports.page import embed, page, percent, section, table
-from aar.text.edits import pair_words
 
 MOST_AUDIO_SECONDS, MOST_UTTERANCES = 1200, 2000  # keep the page to a few megabytes
 _ROWS, _RATE = 20, 16_000
@@ -24,8 +23,7 @@ def score_report(score: Score, path: PathName, *, overwrite: bool = False) -> No
     worst = sorted(
         (u for u in score.utterances if u.word_edits.errors), key=lambda u: -u.word_edits.errors
     )
-    pairs = [pair_words(u.reference.split(), u.hypothesis.split()) for u in worst]
-    confusions = Counter(pair for own in pairs for pair in own if pair[0] != pair[1])
+    confusions = Counter(pair for u in worst for pair in u.pairs if pair[0] != pair[1])
     speakers = sorted(score.speakers.items(), key=lambda item: -(item[1].wer or 0))
     header = ["", "Words", "WER", "95% interval", "Substituted", "Deleted", "Inserted", "CER"]
     unseen = f" The model cannot give {percent(score.unseen_rate)} of the words."
@@ -51,7 +49,7 @@ def score_report(score: Score, path: PathName, *, overwrite: bool = False) -> No
             "first. What was said is above, and what was recognized below. Yellow is substituted, "
             f"red deleted and blue inserted. The first {MOST_AUDIO_SECONDS // 60} minutes can be "
             "played, where there is audio.",
-            *map(_article, worst[:MOST_UTTERANCES], pairs, _players(worst)),
+            *map(_article, worst[:MOST_UTTERANCES], _players(worst)),
         ),
     ]
     write_new(Path(path), [page("Recognition errors", parts)], overwrite)
@@ -63,7 +61,7 @@ def _row(name: str, score: Score) -> list[object]:
     return [name, score.words, percent(score.wer), interval, *counts, percent(score.cer)]
 
 
-def _article(utterance: ScoredUtterance, pairs: list[tuple[str, str]], player: Markup) -> Markup:
+def _article(utterance: ScoredUtterance, player: Markup) -> Markup:
     def shown(said: str, heard: str) -> Markup:
         if said == heard:
             return Markup('<span class="pair"><span>{}</span></span>').format(said)
@@ -73,7 +71,7 @@ def _article(utterance: ScoredUtterance, pairs: list[tuple[str, str]], player: M
 
     return Markup(
         '<article>{} <span class="note">{}</span><div dir="auto">{}</div></article>'
-    ).format(player, utterance.path, Markup().join(shown(*pair) for pair in pairs))
+    ).format(player, utterance.path, Markup().join(shown(*pair) for pair in utterance.pairs))
 
 
 def _players(utterances: list[ScoredUtterance]) -> Iterator[Markup]:

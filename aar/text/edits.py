@@ -1,9 +1,10 @@
 """Count substitutions, deletions and insertions. Words are aligned as NIST's sclite does."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
-from itertools import zip_longest
+from functools import reduce
+from itertools import groupby
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -12,9 +13,19 @@ from aar.kernel import kernel
 
 # A reference is words, and choices between runs of words; a run may be empty.
 Reference = Sequence[str | list[list[str]]]
+Pair = tuple[str, str]  # said and recognized, with "" where one side has no word
 
-_SUBSTITUTION, _OTHER, _SKIP = 4000, 3000, 1  # sclite's costs, in thousandths
-_NOTHING = -2  # an empty choice
+MOST_WORDS = 200_000  # in one utterance: time grows with the square of its length
+
+# sclite's costs in thousandths are 4000 for a substitution and 3000 for a deletion or insertion.
+# A cell of the edit table holds its cost less 3000 for each recognized word so far. So insertions
+# are free, a row never rises, and any range of columns can be cut out and worked on alone.
+_MATCH, _SUBSTITUTION, _DELETION = -3000, 1000, 3000
+_SKIP = 1  # an empty choice
+_MOST_CELLS = 2**20  # of the table, held at once
+_CHECKPOINTS = 32  # rows kept of a larger table, from which the rest is made again
+
+_Stage = list[np.ndarray]  # one or more runs of word numbers, of which the path takes one
 
 
 @dataclass(frozen=True)
@@ -38,85 +49,138 @@ class Edits:
 
 
 def word_edits(reference: Reference, hypothesis: Sequence[str]) -> Edits:
-    return align_words(reference, hypothesis)[0]
+    return count_edits(pair_words(reference, hypothesis))
 
 
-def align_words(reference: Reference, hypothesis: Sequence[str]) -> tuple[Edits, list[str]]:
-    """The cheapest edits, and the reference with the choices that they take."""
-    number = {word: index for index, word in enumerate(hypothesis)}
-    heard = np.array([number[word] for word in hypothesis], np.int64)
-
-    def encode(run: list[str], runs: list[list[str]]) -> np.ndarray:
-        return np.array([number.get(w, -1) for w in run] or [_NOTHING] * (len(runs) > 1), np.int64)
-
-    # For each prefix of the hypothesis: cost, the four counts, and the column where a run began.
-    row = np.zeros((len(heard) + 1, 6), np.int64)
-    row[:, 4] = np.arange(len(row))
-    row[:, 0] = _OTHER * row[:, 4]
-    stages, history = _stages(reference), []
-    for runs in stages:
-        row[:, 5] = np.arange(len(row))
-        rows = np.stack([_extend(row, encode(run, runs), heard) for run in runs])
-        choices = rows[:, :, 0].argmin(axis=0)
-        row = rows[choices, np.arange(len(row))]
-        history.append((choices, row[:, 5].copy()))
-    column, chosen = len(heard), []
-    for runs, (choices, origins) in zip(stages[::-1], history[::-1], strict=True):
-        chosen.append(runs[choices[column]])
-        column = origins[column]
-    return Edits(*row[-1, 1:5].tolist()), [word for run in chosen[::-1] for word in run]
+def count_edits(pairs: Sequence[Pair]) -> Edits:
+    insertions = sum(1 for said, _ in pairs if not said)
+    deletions = sum(1 for _, heard in pairs if not heard)
+    unequal = sum(1 for said, heard in pairs if said != heard)
+    return Edits(len(pairs) - insertions, unequal - deletions - insertions, deletions, insertions)
 
 
-def pair_words(reference: Sequence[str], hypothesis: Sequence[str]) -> list[tuple[str, str]]:
-    """(said, recognized) along the fewest edits, with "" where one side has no word."""
-    return [
-        pair
-        for _, a, b, c, d in Levenshtein.opcodes(reference, hypothesis).as_list()
-        for pair in zip_longest(reference[a:b], hypothesis[c:d], fillvalue="")
-    ]
+def pair_words(reference: Reference, hypothesis: Sequence[str]) -> list[Pair]:
+    """The cheapest alignment, through the reference's best choices. Memory grows with length."""
+    numbers = {"": 0}
+
+    def encode(words: Iterable[str]) -> np.ndarray:
+        return np.array([numbers.setdefault(word, len(numbers)) for word in words], np.int32)
+
+    stages: list[_Stage] = []
+    for plain, items in groupby(reference, lambda item: isinstance(item, str)):
+        if plain:
+            stages.append([encode(map(str, items))])
+        else:
+            stages += [[encode(run) for run in choice] for choice in items]
+    heard = encode(hypothesis)
+    path: list[np.ndarray] = []
+    column = _trace(stages, np.zeros(len(heard) + 1, np.int32), heard, path)
+    path.append(_insertions(heard[:column]))
+    words = list(numbers)
+    return [(words[a], words[b]) for a, b in np.concatenate(path[::-1]).tolist()]
 
 
 def character_edits(reference: Sequence[str], hypothesis: Sequence[str]) -> Edits:
     """The fewest edits of code points. The space between two words counts as one."""
-    text = " ".join(reference)
-    tags = Counter(edit.tag for edit in Levenshtein.editops(text, " ".join(hypothesis)))
-    return Edits(len(text), tags["replace"], tags["delete"], tags["insert"])
+    said, heard = " ".join(reference), " ".join(hypothesis)
+    # On long texts, codes under 256 and a band that starts narrow each halve rapidfuzz's time.
+    codes = {ord(char): code for code, char in enumerate(set(said + heard))}
+    edits = Levenshtein.editops(said.translate(codes), heard.translate(codes), score_hint=1)
+    tags = Counter(edit.tag for edit in edits)
+    return Edits(len(said), tags["replace"], tags["delete"], tags["insert"])
 
 
-def _stages(reference: Reference) -> list[list[list[str]]]:
-    """The reference as a row of choices; plain words make choices of one run."""
-    stages: list[list[list[str]]] = [[[]]]
-    for item in reference:
-        if isinstance(item, str):
-            stages[-1][0].append(item)
-        else:
-            stages += [item, [[]]]
-    return stages
+def _trace(stages: list[_Stage], top: np.ndarray, heard: np.ndarray, path: list[np.ndarray]) -> int:
+    """Follow the best path back from the last cell to the row `top`; its column there.
+
+    `path` gains arrays of (said, heard) numbers, the last part of the path first.
+    """
+    if len(stages) != 1:
+        return _trace_blocks(stages, top, heard, path)
+    runs = stages[0]
+    run = min(runs, key=lambda own: _past_run(own, top, heard)[-1]) if runs[1:] else runs[0]
+    if not len(run):
+        column = int(np.argmax(top == top[-1]))
+        path.append(_insertions(heard[column:]))
+        return column
+    if len(run) > 1 and len(run) * len(top) > _MOST_CELLS:
+        parts = np.array_split(run, min(len(run), _CHECKPOINTS))
+        return _trace_blocks([[part] for part in parts], top, heard, path)
+    pairs, column = _trace_run(run, top, heard)
+    path.append(pairs)
+    return column
+
+
+def _trace_blocks(
+    stages: list[_Stage], top: np.ndarray, heard: np.ndarray, path: list[np.ndarray]
+) -> int:
+    """The same, keeping only the rows between blocks of stages."""
+    size = len(stages) // _CHECKPOINTS + 1
+    blocks = [stages[at : at + size] for at in range(0, len(stages), size)]
+    rows = [top]
+    for block in blocks:
+        row = rows[-1]
+        for runs in block:
+            row = reduce(np.minimum, (_past_run(run, row, heard) for run in runs))
+        rows.append(row)
+    column = len(heard)
+    for block in reversed(blocks):
+        cost = rows.pop()[column]
+        # The path cannot enter the block so far left that matching all its words costs more.
+        lowest_change = _MATCH * sum(max(map(len, runs)) for runs in block)
+        first = int(np.argmax(rows[-1] + lowest_change <= cost))
+        column = first + _trace(block, rows[-1][first : column + 1], heard[first:column], path)
+    return column
+
+
+def _insertions(heard: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.zeros_like(heard), heard])
 
 
 @kernel
-def _extend(start: np.ndarray, words: np.ndarray, heard: np.ndarray) -> np.ndarray:
-    """Carry a row of the edit table past `words`. Ties go to a match, then an insertion."""
-    above, row = start.copy(), start.copy()
-    for word in words:
-        above, row = row, above
-        for j in range(len(row)):
-            source, cost, kind = above[j], above[j, 0] + _OTHER, 3
-            if word == _NOTHING:
-                cost, kind = above[j, 0] + _SKIP, 0
-            if j and row[j - 1, 0] + _OTHER <= cost:
-                source, cost, kind = row[j - 1], row[j - 1, 0] + _OTHER, 4
-            if j and word != _NOTHING:
-                wrong = word != heard[j - 1]
-                if above[j - 1, 0] + _SUBSTITUTION * wrong <= cost:
-                    source, cost, kind = (
-                        above[j - 1],
-                        above[j - 1, 0] + _SUBSTITUTION * wrong,
-                        2 * wrong,
-                    )
-            for field in range(6):
-                row[j, field] = source[field]
-            row[j, 1] += kind != 4 and word != _NOTHING
-            row[j, kind] += 1
-            row[j, 0] = cost
+def _past_run(run: np.ndarray, top: np.ndarray, heard: np.ndarray) -> np.ndarray:
+    """The table's row after these words."""
+    if not len(run):
+        return top + np.int32(_SKIP)
+    row = top.copy()
+    for word in run:
+        _past_word(word, row, heard)
     return row
+
+
+@kernel
+def _past_word(word: int, row: np.ndarray, heard: np.ndarray) -> None:
+    """Turn a row into the next one."""
+    diagonal = row[0]
+    best = diagonal + _DELETION
+    row[0] = best
+    for column in range(len(heard)):
+        above = row[column + 1]
+        paired = diagonal + (_MATCH if word == heard[column] else _SUBSTITUTION)
+        best = min(best, min(paired, above + _DELETION))
+        row[column + 1] = best
+        diagonal = above
+
+
+@kernel
+def _trace_run(run: np.ndarray, top: np.ndarray, heard: np.ndarray) -> tuple[np.ndarray, int]:
+    """`_trace` with the whole table. As in sclite, ties go to a pair, then to an insertion."""
+    rows = [top]
+    for word in run:
+        rows.append(rows[-1].copy())
+        _past_word(word, rows[-1], heard)
+    pairs = np.zeros((len(run) + len(heard), 2), np.int32)
+    place, line, column = len(pairs), len(run), len(heard)
+    while line:
+        place -= 1
+        cost, word = rows[line][column], run[line - 1]
+        change = _MATCH if column and word == heard[column - 1] else _SUBSTITUTION
+        paired = column > 0 and rows[line - 1][column - 1] + change == cost
+        inserted = not paired and column > 0 and rows[line][column - 1] == cost
+        if paired or inserted:
+            column -= 1
+            pairs[place, 1] = heard[column]
+        if not inserted:
+            line -= 1
+            pairs[place, 0] = word
+    return pairs[place:], column
