@@ -163,6 +163,11 @@ def test_notes_are_no_words_and_any_choice_is_right(tmp_path, ref, hyp, words):
     assert score_texts(tmp_path, ref, hyp).word_edits == Edits(words, 0, 0, 0)
 
 
+def test_a_speaker_is_one_in_any_case_or_unicode_form(tmp_path):
+    table = "id,speaker,text\na,Zoé,one\nb,ZOE\u0301,two\n"
+    assert list(score_texts(tmp_path, table, table).speakers) == ["Zoé"]
+
+
 def test_a_speakers_name_keeps_to_its_row(tmp_path, cli):
     table = 'id,speaker,text\na,"x\nall 9 0 0 0",one\nb,all,two\nc,y\u2028z\x1b[2K,three\n'
     (tmp_path / "list.csv").write_text(table, encoding="utf-8")

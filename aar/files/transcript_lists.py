@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from aar.errors import AarError
@@ -29,8 +29,7 @@ def read_transcript_list(path: Path) -> dict[str, Entry]:
     """The entries in order, under keys that are equal for an id in any case or Unicode form."""
     entries: dict[str, Entry] = {}
     for entry in _read_entries(path):
-        key = unicodedata.normalize("NFC", entry.name.casefold())
-        if not key:
+        if not (key := _fold(entry.name)):
             raise AarError(f"{path}: line {entry.line} has no id; give each line its own id")
         if (first := entries.setdefault(key, entry)) is not entry:
             raise AarError(
@@ -39,7 +38,12 @@ def read_transcript_list(path: Path) -> dict[str, Entry]:
             )
     if not entries:
         raise AarError(f"{path}: the file holds no utterances; check the path")
-    return entries
+    speakers = {_fold(entry.speaker): entry.speaker for entry in reversed(entries.values())}
+    return {key: replace(own, speaker=speakers[_fold(own.speaker)]) for key, own in entries.items()}
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name.casefold())
 
 
 def _read_entries(path: Path) -> list[Entry]:
@@ -102,4 +106,4 @@ def _keyed(line: str, number: int) -> Entry:
 def _speaker(name: str) -> str:
     """By custom, an id starts with its speaker and a hyphen or an underscore."""
     found = re.match(r"([^-_/]+)[-_]", name)
-    return found[1].casefold() if found else ""
+    return _fold(found[1]) if found else ""

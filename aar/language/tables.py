@@ -72,14 +72,15 @@ class _Tree:
         for length in range(1, len(grams)):
             longer = range(length, len(grams))
             wanted = [inside[n][:, :-1] * size + grams[n][:, length:] for n in longer]
-            keys.append(np.unique(np.concatenate([own.ravel() for own in wanted])))
-            suffixes.append(np.zeros_like(keys[-1]))
-            first = self.orders[-1].stop
-            for n, own in zip(longer, wanted, strict=True):
-                places = keys[-1].searchsorted(own)
-                suffixes[-1][places] = inside[n][:, 1:]
-                inside[n] = first + places
-            self.orders.append(slice(first, first + len(keys[-1])))
+            flat = np.concatenate([own.ravel() for own in wanted])
+            distinct, numbers = np.unique(flat, return_inverse=True)
+            keys.append(distinct)
+            suffixes.append(np.zeros_like(distinct))
+            first, ends = self.orders[-1].stop, np.cumsum([own.size for own in wanted])
+            for n, own in zip(longer, np.split(numbers, ends[:-1]), strict=True):
+                suffixes[-1][own] = inside[n][:, 1:].ravel()
+                inside[n] = first + own.reshape(inside[n][:, 1:].shape)
+            self.orders.append(slice(first, first + len(distinct)))
         self.listed = [nodes[:, 0] for nodes in inside]  # for each table, its rows' nodes
         self.suffix = np.concatenate(suffixes)
         self.parent, self.word = np.divmod(np.concatenate(keys), size)
