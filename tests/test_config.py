@@ -1,7 +1,7 @@
 import pytest
 
 from aar.errors import AarError
-from aar.files.config import load_config
+from aar.files.config import load_config, override
 from aar.files.resources import DEFAULT_CONFIG
 
 
@@ -31,3 +31,22 @@ def test_a_faulty_config_names_its_fault(tmp_path, content, message):
     (tmp_path / "own.yaml").write_text(content)
     with pytest.raises(AarError, match=f"own.yaml: .*{message}"):
         load_config(tmp_path / "own.yaml")
+
+
+@pytest.mark.parametrize("preset", ["standard", "accurate", "paper"])
+@pytest.mark.parametrize("part", ["whole", "without presets", "one section"])
+def test_an_edited_copy_of_the_defaults_changes_only_what_was_edited(tmp_path, preset, part):
+    text = DEFAULT_CONFIG.read_text().replace("word_penalty: 0 ", "word_penalty: 3 ")
+    if part != "whole":
+        text = text[
+            text.index("\nweights:") if part == "one section" else 0 : text.index("presets:")
+        ]
+    (tmp_path / "copy.yaml").write_text(text)
+    edit = {"weights": {"word_penalty": 3}}
+    assert load_config(tmp_path / "copy.yaml", preset) == load_config(edit, preset)
+    tuned = load_config({"weights": {"language": 13.61}}, preset)
+    assert override(tuned, tmp_path / "copy.yaml") == override(tuned, edit)
+
+
+def test_a_short_file_can_set_a_key_back_to_its_default():
+    assert load_config({"units": {"tied": True}}, "paper").units.tied

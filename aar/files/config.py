@@ -2,7 +2,8 @@
 
 import difflib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,6 +13,7 @@ from msgspec import Meta
 from aar.errors import AarError
 from aar.files.plain import read_yaml, to_record
 from aar.files.resources import DEFAULT_CONFIG
+from aar.progress import log
 
 Overrides = str | os.PathLike[str] | Mapping[str, Any] | None
 
@@ -148,8 +150,7 @@ class Config(Settings, frozen=True):
 
 def load_config(overrides: Overrides = None, preset: str = "standard") -> Config:
     """The defaults, then the preset's block, then the user's file or mapping."""
-    defaults = read_yaml(DEFAULT_CONFIG)
-    presets = defaults.pop("presets")
+    defaults, presets = _defaults()
     if preset not in presets:
         raise AarError(f"there is no preset `{preset}`; choose one of {', '.join(presets)}")
     config = to_record(_merge(defaults, presets[preset], DEFAULT_CONFIG), Config, DEFAULT_CONFIG)
@@ -162,11 +163,56 @@ def override(config: Config, overrides: Overrides) -> Config:
         return config
     source = "config" if isinstance(overrides, Mapping) else Path(overrides)
     changes = dict(overrides) if isinstance(overrides, Mapping) else read_yaml(Path(overrides))
-    if "presets" in changes:  # an edited copy of config.yaml is a fair thing to pass
-        if changes["presets"] != read_yaml(DEFAULT_CONFIG)["presets"]:
-            raise AarError(f"{source}: presets cannot be changed; move those keys to the top level")
-        del changes["presets"]
-    return to_record(_merge(msgspec.to_builtins(config), changes, source), Config, source)
+    presets = _defaults()[1]
+    if changes.pop("presets", presets) != presets:
+        raise AarError(f"{source}: presets cannot be changed; move those keys to the top level")
+    base = msgspec.to_builtins(config)
+    changed = to_record(_merge(base, changes, source), Config, source)
+    return to_record(_without_copied(base, changed, changes, source), Config, source)
+
+
+def restore_config(stored: Sequence[Mapping[str, Any]], preset: str, source: object) -> Config:
+    """A model's settings, later ones over earlier. A key that it lacks has the preset's default."""
+    defaults, presets = _defaults()
+    settings = _merge(defaults, presets.get(preset, {}), DEFAULT_CONFIG)
+    for sections in stored:
+        for section, values in sections.items():
+            known = {key: values[key] for key in values if key in defaults.get(section, {})}
+            for key in values.keys() - known.keys():
+                log.warning("%s: this aar has no setting `%s.%s`; ignored", source, section, key)
+            if known:
+                settings[section] = settings[section] | known
+    return to_record(settings, Config, source)
+
+
+@cache
+def _defaults() -> tuple[dict[str, Any], dict[str, Any]]:
+    """config.yaml's settings, and its presets. Callers must not change them."""
+    defaults = read_yaml(DEFAULT_CONFIG)
+    presets = defaults.pop("presets")
+    return defaults, presets
+
+
+def _without_copied(
+    base: dict[str, Any], changed: Config, typed: Mapping[str, Any], source: object
+) -> dict[str, Any]:
+    """Undo what a file only repeats from config.yaml, or it would cancel presets and tuning.
+
+    A file is a copy if it has most of the keys, and a section is one if it has all of its own.
+    """
+    defaults, settings = msgspec.to_builtins(load_config()), msgspec.to_builtins(changed)
+    given = {str(section).lower(): len(keys or ()) for section, keys in typed.items()}
+    whole_copy = 2 * sum(given.values()) > sum(map(len, defaults.values()))
+    kept = []
+    for section, values in defaults.items():
+        if whole_copy or given.get(section) == len(values):
+            for key, default in values.items():
+                if settings[section][key] == default != base[section][key]:
+                    settings[section][key] = base[section][key]
+                    kept.append(f"{section}.{key}")
+    if kept:
+        log.info("%s: only repeats the default of %s; not changed", source, ", ".join(kept))
+    return settings
 
 
 def _merge(

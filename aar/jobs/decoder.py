@@ -113,8 +113,8 @@ class Decoder:
             return [], word_cues(lattice, posteriors, [], [])
         frames = syllable_frames(self.word_models, pieces, alignment)
         short = (
-            heard.networks[-1].shortfalls(alignment.frame_states)
-            if heard.networks
+            heard.best_network.shortfalls(alignment.frame_states)
+            if heard.best_network
             else np.zeros(heard.clip.frames)
         )
         shortfalls = [short[frames[g][0][0, 0] : frames[g][-1][-1, 1]].mean() for g in groups]

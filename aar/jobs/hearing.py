@@ -32,6 +32,7 @@ class Heard:
     clip: Clip
     streams: list[Scorer]
     networks: list[TdnnScorer]
+    best_network: TdnnScorer | None  # judges the fit for confidences, even where it has no weight
 
     @property
     def scorers(self) -> list[Scorer]:
@@ -91,9 +92,9 @@ class Hearing:
         for number, (clip, span) in enumerate(zip(voice.clips, voice.spans, strict=True)):
             own = {name: values[span] for name, values in features.items()}
             scorers: list[Scorer] = [Remembering(self._scorers[n](own[n])) for n in self.streams]
-            yield Heard(
-                clip, scorers, [self._network(n, voice, number, own) for n in self.networks]
-            )
+            networks = [self._network(name, voice, number, own) for name in self._all_networks]
+            best = networks[-1] if networks else None
+            yield Heard(clip, scorers, networks if self.networks else [], best)
 
     def _network(self, name: str, voice: Voice, number: int, features: Features) -> TdnnScorer:
         if name == "encoder":

@@ -1,6 +1,6 @@
 """Everything that training makes and recognition needs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -69,6 +69,7 @@ class Model:
     ngrams: Ngrams
     acoustics: Acoustics
     encoder: Encoder | None
+    documents: dict[str, bytes] = field(default_factory=dict)  # its card and licences, by file name
 
     @property
     def tuning(self) -> Tuned:
@@ -88,11 +89,15 @@ class Model:
         """With those of these settings that can change after training."""
         if changed.weights.encoder and not self.encoder:
             raise AarError("the model has no encoder; set `weights.encoder` to 0, or train one")
-        encoder = self.encoder
-        if encoder and changed.encoder.name != self.config.encoder.name:
-            encoder = replace(encoder, name=changed.encoder.name, revision="")
+        encoder, name = self.encoder, changed.encoder.name
+        if encoder and name != self.config.encoder.name:
+            encoder = replace(encoder, name=name, revision="")
         config = structs.replace(
-            self.config, search=changed.search, mec=changed.mec, weights=changed.weights
+            self.config,
+            search=changed.search,
+            mec=changed.mec,
+            weights=changed.weights,
+            encoder=structs.replace(self.config.encoder, name=name),
         )
         return replace(self, config=config, encoder=encoder)
 

@@ -1,26 +1,32 @@
 """Save and load a model: a folder with model.yaml and its arrays. Loading runs no code."""
 
-import dataclasses
 import hashlib
 import os
+import re
 import tempfile
-import types
-import typing
+import zlib
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from zipfile import BadZipFile
 
-import msgspec
 import numpy as np
 import yaml
 
 from aar.errors import AarError
-from aar.files.plain import read_yaml, to_record
+from aar.files.plain import read_yaml, write_new
 from aar.files.resources import DEFAULT_MODEL, MODELS
+from aar.model.migrations import FORMAT, migrate
 from aar.model.model import Model
+from aar.model.schema import from_stored, to_stored
+from aar.model.validation import validate
 
-FORMAT = 1
-LEFT_OUT = "left-out.tsv"
 _DESCRIPTION = "model.yaml"
+_DOCUMENT = re.compile(r"readme|licen[cs]e|copying|notice|credits|(model.?)?card\b", re.IGNORECASE)
+_DAMAGE = (
+    OSError, EOFError, BadZipFile, zlib.error, MemoryError,  # of the arrays' file
+    ValueError, TypeError, AttributeError,  # of what either file holds
+)  # fmt: skip
 
 ModelName = str | os.PathLike[str]
 
@@ -49,14 +55,19 @@ def load_model(name: ModelName = DEFAULT_MODEL) -> Model:
             f"{folder}: model format {version} is newer than this aar reads; upgrade aar"
         )
     try:
-        path = folder / _arrays_name(str(plain["arrays_sha256"]))
-        if version != FORMAT or _digest(path) != plain["arrays_sha256"]:
+        if not isinstance(version, int) or version < 1:
+            raise ValueError(f"{_DESCRIPTION} gives no format number")
+        path = folder / _arrays_name(plain["arrays_sha256"])
+        if _digest(path) != plain["arrays_sha256"]:
             raise ValueError(f"{path.name} does not match {_DESCRIPTION}")
         with np.load(path, allow_pickle=False) as arrays:
-            model: Model = _assemble(Model, "", plain, arrays, folder / _DESCRIPTION)
-    except (OSError, KeyError, TypeError, ValueError) as error:
+            model = from_stored(*migrate(version, plain, dict(arrays)), folder / _DESCRIPTION)
+        model = replace(model, documents=_read_documents(folder))
+        validate(model)
+    except (KeyError, *_DAMAGE) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise AarError(
-            f"{folder}: the model is damaged ({error}); copy or train it again"
+            f"{folder}: the model is damaged ({cause}); copy or train it again"
         ) from None
     return model
 
@@ -76,104 +87,79 @@ def check_destination(folder: Path, overwrite: bool) -> None:
         )
 
 
-def save_model(
-    model: Model, folder: ModelName, overwrite: bool = False, left_out: str = ""
-) -> None:
-    """Write the model whole or not at all, with the table `left_out`. Other files there stay."""
+def save_model(model: Model, folder: ModelName, overwrite: bool = False) -> None:
+    """Write the model whole or not at all. Other files in the folder stay."""
     folder = Path(os.path.realpath(folder))
     check_destination(folder, overwrite)
-    arrays: dict[str, Any] = {}
-    plain = _dismantle(model, "", arrays)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(
         prefix=".saving-", dir=folder if folder.exists() else folder.parent
     ) as name:
-        (aside := Path(name, "model")).mkdir()
-        np.savez_compressed(aside / "new.npz", **arrays)
-        digest = _digest(aside / "new.npz")
-        (aside / "new.npz").rename(aside / _arrays_name(digest))
-        description = {"format": FORMAT, "arrays_sha256": digest, **plain}
-        text = yaml.safe_dump(
-            description, allow_unicode=True, sort_keys=False, default_flow_style=None
-        )
-        (aside / _DESCRIPTION).write_text(text, encoding="utf-8")
-        if left_out:
-            (aside / LEFT_OUT).write_text(left_out, encoding="utf-8")
-        if not folder.exists():
+        aside = Path(name, "model")
+        _write_files(model, aside, _document_names(model, folder))
+        check_destination(folder, overwrite)  # another run may have saved meanwhile
+        if folder.exists():
+            _move_in(aside, folder)
+        else:
             aside.rename(folder)
-            return
-        # The arrays are named by their digest, so the old model stands until model.yaml moves.
-        new = sorted(aside.iterdir(), key=lambda path: path.name == _DESCRIPTION)
-        old = {path.name for path in folder.glob("arrays-" + "[0-9a-f]" * 12 + ".npz")} | {LEFT_OUT}
-        for path in new:
-            path.replace(folder / path.name)
-        for stale in old - {path.name for path in new}:
-            (folder / stale).unlink(missing_ok=True)
 
 
-def _arrays_name(digest: str) -> str:
-    return f"arrays-{digest[:12]}.npz"
+def _write_files(model: Model, folder: Path, documents: dict[str, bytes]) -> None:
+    plain, arrays = to_stored(model)
+    folder.mkdir()
+    with (folder / "new.npz").open("wb") as file:
+        np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
+        file.flush()
+        os.fsync(file.fileno())
+    digest = _digest(folder / "new.npz")
+    (folder / "new.npz").rename(folder / _arrays_name(digest))
+    description = yaml.safe_dump(
+        {"format": FORMAT, "arrays_sha256": digest, **plain},
+        allow_unicode=True,
+        sort_keys=False,
+        default_flow_style=None,
+    )
+    for name, content in (documents | {_DESCRIPTION: description.encode()}).items():
+        write_new(folder / name, [content], overwrite=False)
+
+
+def _move_in(aside: Path, folder: Path) -> None:
+    """The arrays are named by their digest, so the old model stands until model.yaml moves."""
+    stale = {"left-out.tsv"}  # format 1 kept these quotations of the transcripts inside
+    with suppress(AarError, KeyError):  # only the old model's arrays: others may be another run's
+        stale.add(_arrays_name(read_yaml(folder / _DESCRIPTION)["arrays_sha256"]))
+    for path in sorted(aside.iterdir(), key=lambda path: path.name == _DESCRIPTION):
+        path.replace(folder / path.name)
+        stale.discard(path.name)
+    for name in stale:
+        (folder / name).unlink(missing_ok=True)
+
+
+def _read_documents(folder: Path) -> dict[str, bytes]:
+    """Links are passed over: through one, a model from elsewhere could take in a private file."""
+    return {
+        path.name: path.read_bytes()
+        for path in sorted(folder.iterdir())
+        if _DOCUMENT.match(path.name) and path.is_file() and not path.is_symlink()
+    }
+
+
+def _document_names(model: Model, folder: Path) -> dict[str, bytes]:
+    """The model's documents, each under a name that replaces no different file in the folder."""
+    named: dict[str, bytes] = {}
+    for name, content in model.documents.items():
+        path, number = folder / name, 1
+        while path.name in named or (path.exists() and path.read_bytes() != content):
+            number += 1
+            path = path.with_stem(f"{Path(name).stem}-{number}")
+        named[path.name] = content
+    return named
+
+
+def _arrays_name(digest: object) -> str:
+    return f"arrays-{re.sub('[^0-9a-f]', '', str(digest))[:12]}.npz"
 
 
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _narrow(values: np.ndarray) -> np.ndarray:
-    """Half the bytes, where that loses nothing. `Model.rounded` makes it so for large arrays."""
-    with np.errstate(over="ignore"):
-        halves = values.astype(np.float16) if values.dtype == np.float32 else values
-    return halves if np.array_equal(halves, values) else values
-
-
-def _widen(values: np.ndarray) -> np.ndarray:
-    return values.astype(np.float32) if values.dtype == np.float16 else values
-
-
-def _is_record(kind: Any) -> bool:
-    return dataclasses.is_dataclass(kind) or hasattr(kind, "_fields")
-
-
-def _dismantle(record: Any, prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:
-    """Put a record's arrays and word lists in `arrays` under dotted names; return the rest."""
-    plain: dict[str, Any] = {}
-    for name, kind in typing.get_type_hints(type(record)).items():
-        value, key = getattr(record, name), prefix + name
-        if value is None:
-            plain[name] = None
-        elif kind is np.ndarray:
-            arrays[key] = _narrow(value)
-        elif kind == list[str]:
-            arrays[key] = np.frombuffer("\n".join(value).encode(), np.uint8)
-        elif typing.get_origin(kind) is dict:
-            plain[name] = {k: _dismantle(v, f"{key}.{k}.", arrays) for k, v in value.items()}
-        elif not _is_record(type(value)):
-            plain[name] = msgspec.json.decode(msgspec.json.encode(value))
-        elif rest := _dismantle(value, f"{key}.", arrays):
-            plain[name] = rest
-    return plain
-
-
-def _assemble(record: Any, prefix: str, plain: dict[str, Any], arrays: Any, source: Path) -> Any:
-    fields: dict[str, Any] = {}
-    for name, kind in typing.get_type_hints(record).items():
-        key, optional = prefix + name, isinstance(kind, types.UnionType)
-        kind = typing.get_args(kind)[0] if optional else kind
-        if optional and plain[name] is None:
-            fields[name] = None
-        elif kind is np.ndarray:
-            fields[name] = _widen(arrays[key])
-        elif kind == list[str]:
-            fields[name] = arrays[key].tobytes().decode().splitlines()
-        elif typing.get_origin(kind) is dict:
-            inner = typing.get_args(kind)[1]
-            fields[name] = {
-                k: _assemble(inner, f"{key}.{k}.", v, arrays, source)
-                for k, v in dict(plain[name]).items()
-            }
-        elif _is_record(kind):
-            fields[name] = _assemble(kind, f"{key}.", dict(plain.get(name, {})), arrays, source)
-        else:
-            fields[name] = to_record(plain[name], kind, source)
-    return record(**fields)

@@ -51,11 +51,12 @@ class Encoder:
 
     def encode(self, samples: np.ndarray, rate: int, step: float) -> np.ndarray:
         """(outputs, width) float16: one output for each `step` seconds, centred in it."""
+        network = self.load()  # first, since it names what to install
         from aar.neural import whisper
 
         times = np.arange(step / 2, len(samples) / rate + step / 4, step) - whisper.STEP / 2
         audio = samples if rate == whisper.RATE else soxr.resample(samples, rate, whisper.RATE)
-        outputs = self.load()(np.pad(audio[whisper.HOP :], (0, whisper.WINDOW)))
+        outputs = network(np.pad(audio[whisper.HOP :], (0, whisper.WINDOW)))
         return outputs[np.rint(times / whisper.STEP).astype(int).clip(0, len(outputs) - 1)]
 
 

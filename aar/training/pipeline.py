@@ -13,7 +13,6 @@ from aar.acoustic.topology import Topology
 from aar.errors import AarError
 from aar.files.config import Overrides, load_config, override
 from aar.files.plain import PathName
-from aar.files.writers import doubts_table
 from aar.model.model import Acoustics, Model, Tuned
 from aar.model.storage import check_destination, save_model
 from aar.neural.cache import forget_unused
@@ -110,7 +109,7 @@ def train(
         cut, voices = _prepare(work, analyser, checked, corpus)
         model = _learn(work, analyser, checked, voices, extra, preset, encoder)
         if folder:
-            save_model(model, folder, overwrite, doubts_table(cut.doubts) if cut.doubts else "")
+            save_model(model, folder, overwrite)
     reporting.conclude(model, checked, cut, folder, time.monotonic() - began)
     return model
 

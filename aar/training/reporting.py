@@ -6,7 +6,6 @@ from statistics import median_low
 
 from aar.errors import AarError
 from aar.model.model import Model, Summary
-from aar.model.storage import LEFT_OUT
 from aar.progress import log
 from aar.training.bulletins import LONG_SECONDS, Cut
 from aar.training.checks import Check
@@ -49,7 +48,7 @@ def conclude(model: Model, checked: Check, cut: Cut, folder: Path | None, second
         log.warning(
             "%d stretches do not match their text; %s lists them",
             len(cut.doubts),
-            folder / LEFT_OUT,
+            folder,
         )
     for name, doubt in [] if folder else cut.doubts:
         log.warning(

@@ -1,0 +1,186 @@
+"""Check a loaded model's arrays against each other and against its settings.
+
+The kernels check no indices, so a wrong one here would read outside an array.
+"""
+
+import numpy as np
+
+from aar.acoustic import boundaries
+from aar.acoustic.stream import Stream
+from aar.acoustic.stream_weights import SHARE_GRID
+from aar.acoustic.topology import COLUMNS
+from aar.acoustic.tying import FIRST_SPEECH_STATE, Tying
+from aar.language.lexicon import FIRST_SOUND, FIRST_WORD, GARBAGE, SILENCE, Lexicon
+from aar.language.ngrams import Ngrams
+from aar.model.model import Model
+from aar.neural.tdnn import REACHES, STRIDE, Tdnn
+from aar.signal.features import STREAMS
+
+Shape = tuple[int | None, ...]  # None: any length
+_FLOATS, _INTEGERS, _FLAGS = (np.float32, np.float64), (np.int32, np.int64), (np.bool_,)
+
+
+def validate(model: Model) -> None:
+    """Raises ValueError, which names the part that does not fit."""
+    acoustics, states = model.acoustics, model.acoustics.tying.size
+    _features(model)
+    _lexicon(model.lexicon)
+    _ngrams(model.ngrams, len(model.lexicon.words))
+    _tying(model)
+    _floats("loops", acoustics.loops, (states,), above=0)
+    _require("loops", (acoustics.loops < 1).all())
+    _floats("boundary_ratios", acoustics.boundary_ratios, (2 * boundaries.REACH + 1,))
+    _floats("curve", acoustics.curve, (None,))
+
+    evidence = acoustics.evidence
+    _floats("evidence.examples", evidence.examples, (None,), above=-1)
+    heard = len(evidence.examples)
+    _require("evidence.examples", heard <= len(model.lexicon.examples) and evidence.examples.any())
+    _floats("evidence.entropies", evidence.entropies, (heard, len(STREAMS)))
+    _floats("evidence.trials", evidence.trials, (heard, 1 + len(SHARE_GRID)))
+
+    _require("streams", set(acoustics.streams) == set(STREAMS))
+    sizes = {name: _stream(name, stream, model) for name, stream in acoustics.streams.items()}
+    inputs = {"cepstra": STRIDE * (sizes["mfcc"] + sizes["modgdf"]), "encoder": None}
+    _require("networks", list(acoustics.networks) == [n for n in inputs if n in acoustics.networks])
+    for name, network in acoustics.networks.items():
+        _network(f"networks.{name}", network, inputs[name], states)
+
+    _require("encoder", bool(model.encoder) == ("encoder" in acoustics.networks))
+    if model.encoder:
+        _floats("encoder.mel_filters", model.encoder.mel_filters, (None, None))
+    for own in model.tuned:
+        _require("weights.encoder", model.encoder or not own.weights.encoder)
+        _require("calibration", np.isfinite(own.calibration or 0).all())
+    _require("lexicon.words", model.recognizable.any())
+
+
+def _features(model: Model) -> None:
+    settings, filters = model.config.features, model.mel_filters
+    _floats("features.mel_bands", filters, (settings.mel_bands, None))
+    size, window = 2 * (filters.shape[1] - 1), round(settings.window_ms * settings.rate / 1000)
+    _require("features.window_ms or rate", size // 2 < window <= size)
+    _floats("features.cepstra", model.feature_mean, (2 * 3 * (1 + settings.cepstra),))
+
+
+def _lexicon(lexicon: Lexicon) -> None:
+    words, sounds = len(lexicon.words), len(lexicon.sounds)
+    _require("lexicon.words", words > FIRST_WORD and all(lexicon.words))
+    _require("lexicon.sounds", sounds > FIRST_SOUND)
+    _typed("lexicon.vowels", lexicon.vowels, (sounds,), _FLAGS)
+    _indices("lexicon.examples", lexicon.examples, (None,), 0, 2**31)
+    syllables = len(lexicon.examples)
+    _indices("lexicon.syllable_sounds", lexicon.syllable_sounds, (None,), 0, sounds)
+    _starts("lexicon.syllable_starts", lexicon.syllable_starts, syllables, lexicon.syllable_sounds)
+    _indices("lexicon.word_syllables", lexicon.word_syllables, (None,), 0, syllables)
+    _starts("lexicon.word_starts", lexicon.word_starts, words, lexicon.word_syllables)
+    # Silence and garbage come first, each a syllable of one sound, and nothing else is silent.
+    _require("lexicon.syllable_starts", lexicon.syllable_starts[:3].tolist() == [0, 1, 2])
+    _require("lexicon.syllable_sounds", lexicon.syllable_sounds[:2].tolist() == [SILENCE, GARBAGE])
+    _require("lexicon.syllable_sounds", (lexicon.syllable_sounds[2:] >= FIRST_SOUND).all())
+    _require("lexicon.word_starts", lexicon.word_starts[:3].tolist() == [0, 1, 2])
+    _require("lexicon.word_syllables", np.flatnonzero(lexicon.word_syllables == SILENCE).size == 2)
+    _require("lexicon.word_syllables", (lexicon.word_syllables[:2] == SILENCE).all())
+
+
+def _ngrams(ngrams: Ngrams, words: int) -> None:
+    _indices("ngrams.word", ngrams.word, (None,), -1, words)
+    nodes = len(ngrams.word)
+    numbers = np.arange(nodes, dtype=np.int32)
+    _require("ngrams.word", np.array_equal(ngrams.word[: 1 + words], np.arange(-1, words)))
+    _require("ngrams.word", ngrams.word[1:].min() >= 0)
+    _floats("ngrams.backoff", ngrams.backoff, (nodes,))
+    _typed("ngrams.log_prob", ngrams.log_prob, (nodes,), _FLOATS)
+    _require("ngrams.log_prob", (ngrams.log_prob < np.inf).all())
+    # Suffixes lead back and children lead on, so that every walk ends.
+    _indices("ngrams.suffix", ngrams.suffix, (nodes,), 0, nodes)
+    _require("ngrams.suffix", ngrams.suffix[0] == 0 and (ngrams.suffix[1:] < numbers[1:]).all())
+    children = ngrams.children
+    _indices("ngrams.children", children, (nodes + 1,), 1, nodes + 1)
+    _require("ngrams.children", (children[0], children[1], children[-1]) == (1, 1 + words, nodes))
+    _require("ngrams.children", (np.diff(children) >= 0).all() and (children[:-1] > numbers).all())
+    ordered = np.concatenate([[True], np.diff(ngrams.word) > 0, [True]])
+    ordered[children] = True  # each history's words ascend, for the binary search
+    _require("ngrams.word", ordered.all())
+
+
+def _tying(model: Model) -> None:
+    tying = model.acoustics.tying
+    _require("states", tying.size > FIRST_SPEECH_STATE)
+    _indices("tying.own_states", tying.own_states, (None,), 0, tying.size)
+    if not model.config.units.tied:
+        _require("units.tied", len(tying.own_states) > FIRST_SOUND and not tying.roots.size)
+        due = Tying.untied(model.topology.sizes[: len(tying.own_states)])
+        same = due.size == tying.size and np.array_equal(due.own_states, tying.own_states)
+        _require("units.states or states_per_sound", same)
+        return
+    _require("units.tied", not len(tying.own_states))
+    _indices("tying.columns", tying.columns, (None,), 0, COLUMNS)
+    nodes = len(tying.columns)
+    _indices("tying.roots", tying.roots, (len(model.lexicon.sounds),), -tying.size, nodes)
+    _indices("tying.links", tying.links, (nodes, 2), -tying.size, nodes)
+    onward = (tying.links < 0) | (tying.links > np.arange(nodes)[:, None])  # so there is no cycle
+    _require("tying.links", onward.all())
+    _typed("tying.answers", tying.answers, (nodes, None), _FLAGS)
+    _require("tying.answers", tying.answers.shape[1])
+
+
+def _stream(name: str, stream: Stream, model: Model) -> int:
+    """Returns the size of its projected features."""
+    states, mixtures, matrix = model.acoustics.tying.size, stream.mixtures, stream.projection.matrix
+    size = stream.projection.stack(model.feature_mean[None], np.array([0, 1])).shape[1]
+    if matrix.size:
+        _floats(f"streams.{name}.projection", matrix, (size, None))
+        size = matrix.shape[1]
+    _floats(f"streams.{name}.weights", mixtures.weights, (None,), above=0)
+    _starts(f"streams.{name}.starts", mixtures.starts, states, mixtures.weights)
+    _floats(f"streams.{name}.means", mixtures.means, (len(mixtures.weights), size))
+    _floats(f"streams.{name}.variances", mixtures.variances, mixtures.means.shape, above=0)
+    _floats(f"streams.{name}.state_frames", stream.state_frames, (states,), above=-1)
+    _require("training.adapt", model.config.training.adapt == bool(stream.eigenvoices.size))
+    if stream.eigenvoices.size:
+        _floats(f"streams.{name}.eigenvoices", stream.eigenvoices, (None, size, size + 1))
+        _require(f"streams.{name}.eigenvoices", np.linalg.slogdet(stream.eigenvoices[0, :, :-1])[0])
+    return size
+
+
+def _network(name: str, network: Tdnn, inputs: int | None, states: int) -> None:
+    layers, bigram = network.layers, network.bigram
+    _floats(f"{name}.mean", network.mean, (inputs,))
+    _floats(f"{name}.spread", network.spread, network.mean.shape, above=0)
+    _floats(f"{name}.layers.first", layers.first, (len(network.mean) + 1, None))
+    width = layers.first.shape[1]
+    _floats(f"{name}.layers.hidden", layers.hidden, (len(REACHES), 3 * width + 1, width))
+    _floats(f"{name}.layers.last", layers.last, (width + 1, states))
+    _floats(f"{name}.curve", network.curve, (None,))
+    _floats(f"{name}.bigram.prior", bigram.prior, (states,), above=0)
+    _indices(f"{name}.bigram.followers", bigram.followers, (None,), 0, states)
+    _floats(f"{name}.bigram.chances", bigram.chances, bigram.followers.shape, above=0)
+    _starts(f"{name}.bigram.starts", bigram.starts, states, bigram.followers, fewest=0)
+
+
+def _require(name: str, holds: object) -> None:
+    if not holds:
+        raise ValueError(f"`{name}` does not fit the rest of it")
+
+
+def _typed(name: str, values: np.ndarray, shape: Shape, types: tuple[type, ...]) -> None:
+    _require(name, values.dtype in types and values.ndim == len(shape))
+    _require(name, all(due in (size, None) for size, due in zip(values.shape, shape, strict=True)))
+
+
+def _floats(name: str, values: np.ndarray, shape: Shape, above: float = -np.inf) -> None:
+    _typed(name, values, shape, _FLOATS)
+    _require(name, not values.size or above < values.min() <= values.max() < np.inf)
+
+
+def _indices(name: str, values: np.ndarray, shape: Shape, low: int, high: int) -> None:
+    _typed(name, values, shape, _INTEGERS)
+    _require(name, not values.size or low <= values.min() <= values.max() < high)
+
+
+def _starts(name: str, starts: np.ndarray, count: int, items: np.ndarray, fewest: int = 1) -> None:
+    """`starts` cuts `items` into `count` runs."""
+    _indices(name, starts, (count + 1,), 0, len(items) + 1)
+    _require(name, starts[0] == 0 and starts[-1] == len(items))
+    _require(name, (np.diff(starts) >= fewest).all())
