@@ -1,4 +1,5 @@
 # Default settings. `--config FILE` overrides any of them: give only the keys that you change.
+# In a copy of this file, or of a whole section, only the values that you edit count.
 # A model keeps the settings that made it. After training, only `search`, `mec`, `weights`
 # and `encoder.name` can change.
 
@@ -41,6 +42,7 @@ training:
   rare_examples: 10       # a syllable with fewer real examples is rare
   extra_analyses: [[18, 8], [32, 12]]  # [window_ms, step_ms] for rare syllables
   baum_welch_passes: 1
+  check_transcripts: true # leave out sentences whose text does not match their audio (data cleanup)
   held_back: 0.1          # share of the speech kept for tuning; 0 skips tuning
   tuning_minutes: 12      # most speech that tuning recognizes
   tuned: [network, mfcc]  # beside the language weight and word penalty; also boundary, pause_penalty

@@ -66,7 +66,7 @@ def make_bulletins(utterances, folder, flawed=False, unbroken=False, minutes=20)
 def reported(truth, model):
     """For each flaw, whether a listed stretch overlaps it. An unread sentence has only a moment,
     so a stretch within a second of that counts."""
-    with open(model / "left-out.tsv", encoding="utf-8") as file:
+    with open(f"{model}.left-out.tsv", encoding="utf-8") as file:
         listed = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
     found = {}
     for name, events in truth.items():

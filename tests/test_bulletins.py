@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -154,14 +155,15 @@ def test_training_from_flawed_bulletins_recognizes_and_lists_the_flaws(
     bulletins, unbroken_run, test_corpus
 ):
     assert aar.score(test_corpus, unbroken_run).wer < 0.1
-    with open(unbroken_run / "left-out.tsv") as file:
+    with open(f"{unbroken_run}.left-out.tsv") as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
     for name, spans in bulletins[1].items():
         listed = [
             (float(row["start"]), float(row["end"])) for row in rows if row["path"] == "'" + name
         ]
         assert all(overlapped(span, listed) > 0.5 for span in spans)
-    assert [path.name for path in unbroken_run.parent.iterdir()] == ["model"]
+    assert sorted(os.listdir(unbroken_run.parent)) == ["model", "model.left-out.tsv"]
+    assert sorted(path.suffix for path in unbroken_run.iterdir()) == [".npz", ".yaml"]
 
 
 def test_a_long_recording_is_scored(model, tmp_path):
@@ -224,8 +226,9 @@ def test_sentences_and_bulletins_train_together_and_a_wrong_text_is_left_out(cli
     samples, text, _, _ = bulletin(3, 20, flawed=False)
     soundfile.write(folder / "long.wav", samples, RATE)
     (folder / "long.txt").write_text(text)
-    soundfile.write(folder / "sparse.wav", samples, RATE)
-    (folder / "sparse.txt").write_text("sama tiku mu")
+    soundfile.write(folder / "wrong.wav", bulletin(4, 20, flawed=False)[0], RATE)
+    (folder / "wrong.txt").write_text(bulletin(5, 20, flawed=False)[1])
     run = cli("train", folder, "-o", tmp_path / "model")
     summary = aar.load_model(tmp_path / "model").summary
-    assert "sparse.wav" in run.err and (summary.recordings, summary.left_out) == (97, 1)
+    assert "wrong.wav: its text could not be followed" in run.err and "long.wav" not in run.err
+    assert (summary.recordings, summary.left_out) == (97, 1)

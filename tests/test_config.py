@@ -38,9 +38,9 @@ def test_a_faulty_config_names_its_fault(tmp_path, content, message):
 def test_an_edited_copy_of_the_defaults_changes_only_what_was_edited(tmp_path, preset, part):
     text = DEFAULT_CONFIG.read_text().replace("word_penalty: 0 ", "word_penalty: 3 ")
     if part != "whole":
-        text = text[
-            text.index("\nweights:") if part == "one section" else 0 : text.index("presets:")
-        ]
+        text = text[: text.index("presets:")]
+    if part == "one section":
+        text = text[text.index("\nweights:") :]
     (tmp_path / "copy.yaml").write_text(text)
     edit = {"weights": {"word_penalty": 3}}
     assert load_config(tmp_path / "copy.yaml", preset) == load_config(edit, preset)

@@ -8,6 +8,7 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 import aar
+from aar.commands.model_options import add_part_options
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,11 +20,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--arpa", metavar="FILE", help="a language model to use in place of its own"
     )
+    add_part_options(parser)
     parser.add_argument("--overwrite", action="store_true", help="replace the model in NEW")
 
 
 def run(options: Namespace) -> int:
-    names = ("corpus", "text", "words", "arpa", "config", "jobs", "overwrite")
+    names = ("corpus", "text", "words", "arpa", "tier", "channel", "config", "jobs", "overwrite")
     aar.adapt(options.model, options.output, **{name: getattr(options, name) for name in names})
     print(f"Saved {options.output}")
     return 0

@@ -8,7 +8,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 import aar
-from aar.commands.model_options import add_model_option
+from aar.commands.model_options import add_model_option, add_part_options
 from aar.files.config import load_config
 from aar.files.writers import TRANSCRIPT_WRITERS, word_labels
 from aar.progress import log
@@ -16,15 +16,25 @@ from aar.progress import log
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("audio", metavar="AUDIO")
-    parser.add_argument("text", metavar="TEXT", help="a file with what is said")
+    parser.add_argument(
+        "text", metavar="TEXT", help="what is said: text, subtitles, ELAN or TextGrid"
+    )
     add_model_option(parser)
+    add_part_options(parser)
     parser.add_argument("--format", type=str.lower, choices=TRANSCRIPT_WRITERS, default="txt")
 
 
 def run(options: Namespace) -> int:
     if options.config:
         load_config(options.config)  # nothing in it bears on alignment, but a slip is worth naming
-    found = aar.align(options.audio, options.text, options.model, jobs=options.jobs)
+    found = aar.align(
+        options.audio,
+        options.text,
+        options.model,
+        tier=options.tier,
+        channel=options.channel,
+        jobs=options.jobs,
+    )
     log.info("Model %s", options.model)
     for doubt in found.doubtful or []:
         quoted = f": {doubt.text[:80]}" if doubt.text else ""

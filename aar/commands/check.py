@@ -7,6 +7,7 @@ example:
 from argparse import ArgumentParser, Namespace
 
 import aar
+from aar.commands.model_options import add_part_options
 from aar.commands.train import add_spelling_options
 
 _RARE_SHOWN = 8
@@ -15,11 +16,14 @@ _RARE_SHOWN = 8
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("corpus", metavar="CORPUS")
     add_spelling_options(parser)
+    add_part_options(parser)
 
 
 def run(options: Namespace) -> int:
-    names = ("language", "pronunciations", "config", "jobs")
+    names = ("language", "pronunciations", "tier", "channel", "config", "jobs")
     found = aar.check(options.corpus, **{name: getattr(options, name) for name in names})
+    for line in found.tiers:
+        print(line)
     for label, lines in (("fault", found.faults), ("warning", found.warnings)):
         for line in lines:
             print(f"{label}: {line}")

@@ -27,6 +27,17 @@ def add_model_options(parser: ArgumentParser) -> None:
     add_scheduler_option(parser)
 
 
+def add_part_options(parser: ArgumentParser) -> None:
+    about = "a tier that holds the speech's text; repeat it for several (default: chosen for you)"
+    parser.add_argument("--tier", action="append", default=[], metavar="NAME", help=about)
+    add_channel_option(parser)
+
+
+def add_channel_option(parser: ArgumentParser) -> None:
+    about = "use only this channel of the audio, counted from 1"
+    parser.add_argument("--channel", type=int, metavar="N", help=about)
+
+
 def add_overwrite_option(parser: ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace files that exist")
 

@@ -12,7 +12,7 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 import aar
-from aar.commands.model_options import add_scheduler_option, add_scorer_option
+from aar.commands.model_options import add_part_options, add_scheduler_option, add_scorer_option
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,6 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the folder to make")
     parser.add_argument("--text", metavar="FILE", help="more text for the language model")
     add_spelling_options(parser)
+    add_part_options(parser)
     parser.add_argument(
         "--preset", default="standard", help="standard (the default), accurate or paper"
     )
@@ -40,10 +41,14 @@ def add_spelling_options(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    from aar.training.reporting import is_useless, shortcoming
+
     names = (
         "language",
         "text",
         "pronunciations",
+        "tier",
+        "channel",
         "preset",
         "scorer",
         "config",
@@ -56,5 +61,7 @@ def run(options: Namespace) -> int:
     )
     wer, words = model.tuning.held_back_wer, model.tuning.held_back_words
     tuned = "" if wer is None else f"; held-back WER {100 * wer:.1f}% on {words} words"
-    print(f"Saved {options.output}{tuned}")
-    return 0
+    flaw = shortcoming(model)
+    caveat = f", but it is {flaw.partition(':')[0]}" if flaw else ""
+    print(f"Saved {options.output}{caveat}{tuned}")
+    return is_useless(model)

@@ -78,6 +78,7 @@ class TrainingSettings(Settings, frozen=True):
     rare_examples: Count
     extra_analyses: Annotated[list[tuple[Window, Step]], Meta(max_length=8)]
     baum_welch_passes: SmallCount
+    check_transcripts: bool
     held_back: Annotated[float, Meta(ge=0, le=0.5)]
     tuning_minutes: Positive
     tuned: list[Literal["mfcc", "network", "boundary", "pause_penalty"]]

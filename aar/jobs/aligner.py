@@ -1,7 +1,7 @@
 """Align a recording of any length with its text: the automatic annotation."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -12,13 +12,13 @@ from aar.acoustic.topology import Topology
 from aar.acoustic.transforms import apply_speaker
 from aar.errors import AarError
 from aar.files.audio import Audio, Source, as_source, read_header
-from aar.files.plain import read_text
 from aar.files.resources import DEFAULT_MODEL
+from aar.files.spoken_text import read_transcript
 from aar.files.transcript import TimedSyllable, TimedWord, Transcript
 from aar.jobs.listening import analyse_pieces, read_pieces
 from aar.model.model import Model
 from aar.model.storage import ModelName, load_model
-from aar.progress import track
+from aar.progress import log, track
 from aar.search.doubts import describe, find_doubts
 from aar.search.following import Piece, Placement, follow
 from aar.search.word_models import build_word_models
@@ -37,17 +37,22 @@ def align(
     rate: int | None = None,
     *,
     transcript: str | None = None,
+    tier: str | Sequence[str] = (),
+    channel: int | None = None,
     jobs: int | None = None,
 ) -> Transcript:
     """Time the words of the file `text`, or of the string `transcript`, as they are written.
 
-    A word that is not heard gets no duration. `doubtful` lists where audio and text disagree.
+    The file may be in any annotation format; `tier` names the tiers to use, and its times are not
+    used. A word that is not heard gets no duration. `doubtful` lists where audio and text disagree.
     """
     if (text is None) == (transcript is None):
         raise AarError("give either a file as `text`, or a string as `transcript`")
-    source, cores = as_source(audio, rate), count_cores(jobs)
+    source, cores = as_source(audio, rate, channel), count_cores(jobs)
     seconds = read_header(source)[0]
-    written = read_text(Path(text)) if text is not None else transcript or ""
+    written, report = (transcript or "", []) if text is None else read_transcript(Path(text), tier)
+    for line in report:
+        log.info("%s", line)
     loaded = model if isinstance(model, Model) else load_model(model)
     script = Script.parse(written, loaded.rules)
     if not script.words:

@@ -6,9 +6,11 @@ import numpy as np
 
 from aar.search.lattice import Lattice
 
-# Where calibration starts, and what a model with nothing held back uses. See `word_cues`.
+# Coefficients of `word_cues`: a typical model's, and those of one that has shown nothing yet,
+# which give no word more than 0.35. Calibration starts from the second.
 UNCALIBRATED = (0.9, 0.16, 1.1, 0.19)
-_PRIOR_FIRMNESS = np.array([2.0, 100.0, 2.0, 20.0])  # how calibration holds to each of those
+UNPROVEN = (-2.5, *UNCALIBRATED[1:])
+_PRIOR_FIRMNESS = np.array([0.25, 100.0, 2.0, 20.0])  # how calibration holds to each of those
 
 
 def word_cues(
@@ -47,7 +49,7 @@ def calibrate(cues: np.ndarray, right: np.ndarray) -> tuple[float, float, float,
 
     def loss(own: np.ndarray) -> float:
         surprise = np.logaddexp(0, np.where(right, -1, 1) * (cues @ own)).sum()
-        return float(surprise + _PRIOR_FIRMNESS @ np.square(own - UNCALIBRATED))
+        return float(surprise + _PRIOR_FIRMNESS @ np.square(own - UNPROVEN))
 
-    best = minimize(loss, UNCALIBRATED, bounds=[(None, None), *[(0, None)] * 3])
+    best = minimize(loss, UNPROVEN, bounds=[(None, None), *[(0, None)] * 3])
     return tuple(best.x.round(3).tolist())

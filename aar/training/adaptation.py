@@ -1,6 +1,8 @@
 """Make a new model from an old one: with more words or text, other n-grams, or a new voice."""
 
+import codecs
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,8 +17,14 @@ from aar.model.storage import ModelName, check_destination, load_model, save_mod
 from aar.training import new_words, reporting, texts
 from aar.training.bulletins import LONG_SECONDS
 from aar.training.checks import check_with
+from aar.training.left_out import LeftOut, report_left_out
 from aar.training.new_voice import adapt_acoustics
 from aar.workers import Workers
+
+_ADAPTED = (
+    b"> This model was made by `aar adapt` from the one described below. The credits and licences\n"
+    b"> hold for it too. The figures were measured before it was adapted.\n\n"
+)
 
 
 def adapt(
@@ -27,6 +35,8 @@ def adapt(
     text: PathName | None = None,
     words: PathName | None = None,
     arpa: PathName | None = None,
+    tier: str | Sequence[str] = (),
+    channel: int | None = None,
     config: Overrides = None,
     jobs: int | None = None,
     overwrite: bool = False,
@@ -35,6 +45,7 @@ def adapt(
 
     `corpus` is transcribed speech of the new voice, `text` has sentences like those to come,
     `words` lists words, and `arpa` is a language model to use in place of the model's own.
+    `tier` and `channel` choose within the corpus, as for `train`.
     """
     if not (corpus or text or words or arpa):
         raise AarError("there is nothing to adapt to; give --corpus, --text, --words or --arpa")
@@ -50,18 +61,31 @@ def adapt(
     if words:
         listed = [word for line in texts.read_sentences(Path(words), new.rules) for word in line]
         new = new_words.add_words(new, listed, words)
+    left_out: list[LeftOut] = []
     if corpus:
-        checked = check_with(corpus, lambda _: new.syllabifier, new.config, workers.cores)
+        checked = check_with(
+            corpus, lambda _: new.syllabifier, new.config, workers.cores, tier, channel
+        )
         reporting.announce(checked, corpus)
+        recordings = checked.for_model_of(new.summary.recorded_rate)
         with tempfile.TemporaryDirectory(prefix="aar-") as folder, threadpool_limits(1, "blas"):
-            new = adapt_acoustics(new, checked.recordings, Path(folder), workers, corpus)
+            new, left_out = adapt_acoustics(new, recordings, Path(folder), workers, corpus)
         sentences = texts.transcript_sentences(checked.recordings, LONG_SECONDS, new.rules)
         new = new_words.add_text(new, sentences, corpus)
     tuned = [
         structs.replace(own, weights=new.config.weights) if own is new.tuning else own
         for own in new.tuned
     ]
-    new = replace(new, tuned=tuned).rounded()
+    new = replace(new, tuned=tuned, documents=_marked_as_adapted(new.documents)).rounded()
     if output is not None:
         save_model(new, output, overwrite)
+    report_left_out(left_out, None if output is None else Path(output), overwrite)
     return new
+
+
+def _marked_as_adapted(documents: dict[str, bytes]) -> dict[str, bytes]:
+    """The card and licences go with the new model, but the card's figures are the old one's."""
+    marked = dict(documents)
+    if not documents.get("README.md", _ADAPTED).startswith(_ADAPTED):
+        marked["README.md"] = _ADAPTED + documents["README.md"].removeprefix(codecs.BOM_UTF8)
+    return marked

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count, pairwise
+from itertools import compress, count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,16 +16,16 @@ import numpy as np
 from aar.acoustic.stream import Stream, StreamScorer
 from aar.acoustic.tying import Tying
 from aar.errors import AarError
-from aar.files.transcript import Doubtful
 from aar.jobs.aligner import place_words
 from aar.model.model import Model
 from aar.progress import log, track
-from aar.search.doubts import Doubt, describe, find_doubts
+from aar.search.doubts import Doubt, describe, find_doubts, sound_runs
 from aar.search.following import Piece, follow
 from aar.search.word_models import build_word_models
 from aar.signal.voice import Voice
 from aar.text.script import Script
 from aar.training import ladder
+from aar.training.left_out import LeftOut, leave_out
 from aar.training.passes import Passes
 from aar.training.rough_map import Match, rough_map
 from aar.training.selection import Recording
@@ -44,14 +44,35 @@ LONG_SECONDS = 40  # a longer recording is a bulletin
 _SAMPLE_FRAMES = 120_000  # the first models learn from about this much, over all the bulletins
 _LEAST_FRAMES = 6000  # of each bulletin in that sample
 _FOOTHOLD = 0.4  # wrong matches that merely confirm themselves cover less of the speech than this
-_HOPELESS = 0.15
+# A bulletin is trusted by its agreement, alone and beside the best one's. Runs with fewer frames
+# of speech do not count toward that, since a wrong text makes many of them by chance.
+_LEAST_AGREEMENT, _SHARE_OF_BEST, _TELLING_RUN = 0.15, 0.4, 250
 _SEARCHES, _SEARCH_ROUNDS = 3, 8
 _MOST_ROUNDS = 8  # on the sample, after the foothold
 
 
 class Cut(NamedTuple):
     recordings: list[Recording]  # the sound stretches
-    doubts: list[tuple[str, Doubtful]]  # the rest, with the name of each one's recording
+    left_out: list[LeftOut]
+
+
+class _Followed(NamedTuple):
+    bulletin: Bulletin
+    matches: list[Match]
+    doubts: list[Doubt]
+
+    @property
+    def agreement(self) -> float:
+        """The mean of two shares: of its speech, and of its text, that lie in long matched runs."""
+        speech, count = self.bulletin.timeline.speech, len(self.bulletin.words)
+        runs = sound_runs(count, self.doubts)
+        owners = np.searchsorted([run.stop for run in runs], [m.last for m in self.matches])
+        frames = np.bincount(
+            owners, [speech[m.start : m.end].sum() for m in self.matches], len(runs)
+        )
+        telling = frames >= _TELLING_RUN
+        words = sum(map(len, compress(runs, telling)))
+        return float(frames[telling].sum() / max(speech.sum(), 1) + words / count) / 2
 
 
 class _Step(NamedTuple):
@@ -86,6 +107,12 @@ class _Round:
         return float(inside / sum(mask.sum() for mask in masks))
 
 
+def split_by_length(recordings: Sequence[Recording]) -> tuple[list[Recording], list[Recording]]:
+    """The sentences, and the bulletins."""
+    short = [item for item in recordings if item.seconds <= LONG_SECONDS]
+    return short, [item for item in recordings if item.seconds > LONG_SECONDS]
+
+
 def cut_bulletins(long: Sequence[Recording], short: Sequence[Recording], analyser: Analyser) -> Cut:
     """`short` holds the corpus's sentences, if it has any, which help the first models."""
     log.info("Matching %d long recordings to their text", len(long))
@@ -101,24 +128,12 @@ def cut_bulletins(long: Sequence[Recording], short: Sequence[Recording], analyse
             break
     last = rounds.run(rounds.run(last, _IN_CONTEXT, bulletins), _IN_CONTEXT, bulletins)
 
-    cut, trusted = Cut([], []), last.coverage >= _HOPELESS
-    for bulletin, matches, doubts in zip(bulletins, last.matches, last.doubts, strict=True):
-        name, seconds = bulletin.recording.utterance.name, partial(file_seconds, bulletin)
-        cut.doubts.extend((name, describe(doubt, seconds, bulletin.script)) for doubt in doubts)
-        if trusted and matches:
-            cut.recordings.extend(as_recording(bulletin, match) for match in matches)
-        else:
-            log.warning(
-                "%s: its text could not be followed; check that it is the right text, "
-                "and put each sentence on a line (left out)",
-                bulletin.recording.utterance.source,
-            )
-    return cut
+    return _trusted(list(map(_Followed, bulletins, last.matches, last.doubts)))
 
 
-def cut_with_model(long: Sequence[Recording], model: Model, analyser: Analyser) -> list[Recording]:
+def cut_with_model(long: Sequence[Recording], model: Model, analyser: Analyser) -> Cut:
     """The sound stretches, where there is a finished model to find them."""
-    recordings, topology = list[Recording](), analyser.topology
+    followed, topology = list[_Followed](), analyser.topology
     for recording in long:
         script = Script.parse(recording.utterance.text, model.rules)
         source = recording.utterance.source
@@ -131,9 +146,28 @@ def cut_with_model(long: Sequence[Recording], model: Model, analyser: Analyser) 
             log.warning("%s (left out)", error)
             continue
         bulletin = Bulletin(recording, script, words, timeline, [])
-        matches = sound_stretches(bulletin, placements, find_doubts(placements, timeline.speech))
-        recordings += [as_recording(bulletin, match) for match in matches]
-    return recordings
+        doubts = find_doubts(placements, timeline.speech)
+        followed.append(_Followed(bulletin, sound_stretches(bulletin, placements, doubts), doubts))
+    return _trusted(followed)
+
+
+def _trusted(followed: Sequence[_Followed]) -> Cut:
+    """The matches of each bulletin that has more of them than chance would give."""
+    cut, best = Cut([], []), max((own.agreement for own in followed), default=0)
+    for own in followed:
+        bulletin = own.bulletin
+        if own.agreement < max(_LEAST_AGREEMENT, _SHARE_OF_BEST * best):
+            fix = "check that it is the right text, and put each sentence on a line"
+            cut.left_out.append(
+                leave_out(bulletin.recording, "its text could not be followed", fix)
+            )
+            continue
+        name, seconds = bulletin.recording.utterance.name, partial(file_seconds, bulletin)
+        cut.recordings.extend(as_recording(bulletin, match) for match in own.matches)
+        cut.left_out.extend(
+            LeftOut(name, describe(d, seconds, bulletin.script)) for d in own.doubts
+        )
+    return cut
 
 
 class _Rounds:

@@ -1,10 +1,11 @@
 """Say what a corpus holds and what is wrong with it. Training starts with the same checks."""
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
+from statistics import median_low
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from aar.signal.bandwidth import NARROW_RATE, is_narrow
 from aar.text.normalise import main_script
 from aar.text.script import Script
 from aar.text.syllables import Syllabifier, Syllable, make_syllabifier
-from aar.training.selection import Recording
+from aar.training.selection import Recording, without_notes
 from aar.workers import count_cores, parallel_map
 
 _FASTEST = 14  # syllables a second
@@ -37,6 +38,7 @@ class Check:
     syllables: Counter[str]  # examples of each, by its sounds
     rare_syllables: list[str]
     syllabifier: Syllabifier
+    tiers: list[str]  # which were used and which passed over, where the corpus has them
 
     @property
     def hours(self) -> float:
@@ -46,39 +48,56 @@ class Check:
     def speakers(self) -> list[str]:
         return sorted({recording.speaker for recording in self.recordings} - {""})
 
+    def for_model_of(self, recorded_rate: int) -> list[Recording]:
+        """The recordings, narrowed if a model of this speech narrows what it recognizes."""
+        band_rate = NARROW_RATE if recorded_rate <= NARROW_RATE else None
+        return [replace(recording, band_rate=band_rate) for recording in self.recordings]
+
+    @property
+    def recorded_rate(self) -> int:
+        """Hz, of the typical recording."""
+        return median_low(recording.rate for recording in self.recordings)
+
 
 def check(
     corpus: PathName,
     *,
     language: str | None = None,
     pronunciations: PathName | None = None,
+    tier: str | Sequence[str] = (),
+    channel: int | None = None,
     config: Overrides = None,
     jobs: int | None = None,
 ) -> Check:
     """Check every transcript, every audio header, and the middle of every recording."""
     listed = Path(pronunciations) if pronunciations else None
     choose = partial(make_syllabifier, language=language, pronunciations=listed, corpus=corpus)
-    return check_with(corpus, choose, load_config(config), count_cores(jobs))
+    return check_with(corpus, choose, load_config(config), count_cores(jobs), tier, channel)
 
 
 def check_with(
-    corpus: PathName, choose: Callable[[list[str]], Syllabifier], config: Config, cores: int
+    corpus: PathName,
+    choose: Callable[[list[str]], Syllabifier],
+    config: Config,
+    cores: int,
+    tier: str | Sequence[str],
+    channel: int | None,
 ) -> Check:
     """`choose` gives the rules, from the transcripts."""
-    listed, rare = read_corpus(corpus), config.training.rare_examples
+    listed = read_corpus(corpus, tiers=tier, channel=channel)
     syllabifier = choose([utterance.text for utterance in listed.utterances])
     texts = [Script.parse(item.text, syllabifier.rules).words for item in listed.utterances]
     spell = cache(syllabifier)
 
-    def one(item: tuple[Utterance, list[str]]) -> tuple[Recording, bool] | AarError:
+    def one(item: tuple[Utterance, list[str]]) -> tuple[Recording, bool] | AarError | None:
         try:
-            return _check_one(*item, spell, syllabifier.rules.script)
+            return _check_one(*item, spell, syllabifier)
         except AarError as error:
             return error
 
     items = list(zip(listed.utterances, texts, strict=True))
     results = list(track(parallel_map(one, items, cores), "Checking", len(items)))
-    usable = [result for result in results if not isinstance(result, AarError)]
+    usable = [result for result in results if isinstance(result, tuple)]
     recordings = sorted(
         (r for r, _ in usable), key=lambda r: (r.speaker, r.utterance.name, r.words)
     )
@@ -86,6 +105,11 @@ def check_with(
         f"{r.utterance.source}: the audio is clipped; record at a lower level"
         for r, clipped in usable
         if clipped
+    ]
+    warnings += [
+        f"{utterance.source}: its transcript holds only notes, so it teaches nothing"
+        for utterance, result in zip(listed.utterances, results, strict=True)
+        if result is None
     ]
     narrow = [r for r in recordings if r.rate <= NARROW_RATE]
     if 2 * len(narrow) < len(recordings):
@@ -103,10 +127,11 @@ def check_with(
     return Check(
         recordings,
         listed.faults + [str(result) for result in results if isinstance(result, AarError)],
-        warnings if recordings else [],
+        listed.warnings + (warnings if recordings else []),
         syllables,
-        sorted(name for name, count in syllables.items() if count < rare),
+        sorted(name for name, count in syllables.items() if count < config.training.rare_examples),
         syllabifier,
+        listed.tiers,
     )
 
 
@@ -114,19 +139,26 @@ def _check_one(
     utterance: Utterance,
     words: list[str],
     spell: Callable[[str], list[Syllable] | None],
-    script: str,
-) -> tuple[Recording, bool]:
-    """The recording, and whether it is clipped."""
-    source, spelled = utterance.source, [spell(word) for word in words]
+    syllabifier: Syllabifier,
+) -> tuple[Recording, bool] | None:
+    """The recording, and whether it is clipped. None if its transcript holds only notes."""
+    source, spoken, script = utterance.source, without_notes(words), syllabifier.rules.script
+    spelled = [spell(word) for word in spoken]
     seconds, rate = read_header(source)
     if not words:
         raise AarError(f"{source}: its transcript is empty; write what is said")
-    if sum(map(bool, spelled)) <= len(words) // 10:
-        if main_script([words]) in (script, None):
-            raise AarError(f"{source}: its transcript is all numerals or initials; spell them out")
-        raise AarError(f"{source}: its transcript is not in {script} script; retype it in Unicode")
+    if not spoken:
+        return None
+    if sum(map(bool, spelled)) <= len(spoken) // 10:
+        cause = syllabifier.fault(next(word for word in spoken if not spell(word)))
+        if main_script([spoken]) in (script, None):
+            raise AarError(f"{source}: its words cannot be spelled ({cause}); spell them out")
+        raise AarError(
+            f"{source}: its transcript is not in {script} script ({cause}); retype it in Unicode"
+        )
     syllables = sum(len(parts) if parts else 1 for parts in spelled)
-    if syllables > _FASTEST * seconds or syllables < _SLOWEST * (seconds - 20):
+    sparse = syllables < _SLOWEST * (seconds - 20) and spoken == words  # a note may be long
+    if syllables > _FASTEST * seconds or sparse:
         amount = "little" if syllables > seconds else "much"
         raise AarError(
             f"{source}: {seconds:.2f} s of audio is far too {amount} for {len(words)} words; "
@@ -137,7 +169,7 @@ def _check_one(
         _QUICK_SECONDS if utterance.audio.suffix.lower() in _QUICK_SUFFIXES else _SLOW_SECONDS,
     )
     start = (utterance.span[0] if utterance.span else 0) + (seconds - length) / 2
-    samples = read_samples(Excerpt(utterance.audio, start, start + length), rate)
+    samples = read_samples(Excerpt(utterance.audio, start, start + length, utterance.channel), rate)
     peak = np.abs(samples).max(initial=0)
     clipped = bool(
         peak > 0.01 and (np.abs(samples) > 0.999 * peak).sum() > max(_CLIPPED * len(samples), 20)

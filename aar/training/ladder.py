@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,19 +26,28 @@ class Rung:
     streams: dict[str, Stream]
 
 
-def climb(passes: Passes) -> Rung:
-    """From no model to mixtures for every stream, leaving the voices labelled and adapted."""
-    units, training = passes.config.units, passes.config.training
-    log.info("Pairing segments with syllables, and training the first models")
+class Aligning(NamedTuple):
+    """All that aligning speech takes."""
+
+    tying: Tying
+    stream: Stream
+    loops: np.ndarray
+
+
+def bootstrap(passes: Passes) -> Aligning:
+    """From no model to small ones of sounds in context."""
     frames = sum(voice.starts[-1] for voice in passes.voices)
     sample = replace(passes, voices=passes.voices[:: max(1, round(frames / _FIRST_FRAMES))])
     tying, stream = first_models(sample)
     passes.realign(tying, stream, sample.durations(tying)[1])
-
-    log.info("Tying states by their context")
     tying, stream = context_models(passes)
-    _realign(passes, tying, stream)
+    return Aligning(tying, stream, passes.durations(tying)[1])
 
+
+def climb(passes: Passes, start: Aligning) -> Rung:
+    """On to mixtures for every stream, leaving the voices labelled and adapted."""
+    units, training, tying = passes.config.units, passes.config.training, start.tying
+    passes.realign(*start)
     projections = {name: _plain(name) for name in STREAMS}
     if training.projected_size:
         log.info("Learning projections")

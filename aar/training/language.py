@@ -16,7 +16,7 @@ from aar.progress import log
 from aar.text.rules import Rules
 from aar.text.script import Script
 from aar.text.syllables import Syllabifier
-from aar.training.selection import Recording
+from aar.training.selection import Recording, without_notes
 from aar.training.texts import Sentence
 
 Text = Sequence[Sentence]
@@ -41,7 +41,7 @@ def learn_language(
 ) -> Language:
     """`texts` is the transcripts, then any other text. `heard` numbers the sounds."""
     log.info("Estimating the language model")
-    texts = [thin_repeats(text) for text in texts if text]
+    texts = [thin_repeats([*filter(None, map(without_notes, text))]) for text in texts if text]
     hidden = _revealing(held_back, syllabifier.rules)
     unspoiled = [without(text, hidden) for text in texts]
     vocabulary = _choose_vocabulary(texts, unspoiled, syllabifier, settings)
@@ -50,10 +50,10 @@ def learn_language(
 
     def estimator(these: Sequence[Text]) -> NgramEstimator:
         encoded = [encode_text(text, cuts) for text in these]
-        return NgramEstimator(encoded, len(lexicon.words), settings.order)
+        return NgramEstimator(encoded, len(lexicon.words), settings.order, lexicon.joins)
 
     partial = estimator(unspoiled)
-    shares = partial.best_shares(encode_text([item.words for item in held_back], cuts))
+    shares = partial.best_shares(encode_text([item.spoken for item in held_back], cuts))
     for_tuning = partial.mix(shares)
     return Language(lexicon, estimator(texts).mix(shares) if held_back else for_tuning, for_tuning)
 
@@ -120,12 +120,11 @@ def _choose_vocabulary(
 
 def _revealing(held_back: Sequence[Recording], rules: Rules) -> list[Sentence]:
     """Runs of words that would give the held-back speech away."""
-    hidden = [item.words for item in held_back]
+    hidden = [item.spoken for item in held_back]
     for item in (item for item in held_back if item.voice):  # its edges may not be a line's
-        hidden += Script.parse(item.utterance.text, rules).sentences()
-        hidden += [
-            item.words[at : at + _TELLING_RUN] for at in range(len(item.words) - _TELLING_RUN)
-        ]
+        hidden += map(without_notes, Script.parse(item.utterance.text, rules).sentences())
+        words = item.spoken
+        hidden += [words[at : at + _TELLING_RUN] for at in range(len(words) - _TELLING_RUN)]
     return hidden
 
 

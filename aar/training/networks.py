@@ -9,7 +9,6 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.linalg import block_diag
 
-from aar.files.audio import read_samples
 from aar.files.config import FeatureSettings
 from aar.model.model import Acoustics
 from aar.neural.cache import encode_cached
@@ -95,7 +94,7 @@ def encode_voice(
     return [
         encode_cached(
             encoder,
-            clip.cut(read_samples(item.utterance.source, settings.rate), settings.rate, step),
+            clip.cut(item.samples(settings.rate), settings.rate, step),
             settings.rate,
             STRIDE * step / settings.rate,
         )

@@ -11,14 +11,17 @@ from aar.acoustic.topology import Topology
 from aar.errors import AarError
 from aar.files.config import override
 from aar.model.model import Model
+from aar.neural.encoder import Encoder
 from aar.progress import log
-from aar.signal.voice import shrunk_mean
-from aar.training.bulletins import LONG_SECONDS, cut_with_model
-from aar.training.ladder import Rung, label_newcomers
+from aar.training.bulletins import cut_with_model, split_by_length
+from aar.training.cleanup import clean, transcript_fits
+from aar.training.ladder import Aligning, Rung, label_newcomers
+from aar.training.left_out import LeftOut
 from aar.training.networks import Teacher
 from aar.training.passes import Passes
+from aar.training.preparation import require_speech
 from aar.training.selection import Recording
-from aar.training.voices import Analyser
+from aar.training.voices import Analyser, TrainingVoice, normalise_voices
 from aar.workers import Workers
 
 _FEWEST_SPEECH_SECONDS = 10
@@ -28,27 +31,36 @@ _EPOCHS, _RATE = 0.2, 0.13  # shares of training's
 
 def adapt_acoustics(
     model: Model, recordings: list[Recording], folder: Path, workers: Workers, corpus: object
-) -> Model:
+) -> tuple[Model, list[LeftOut]]:
     """Move the Gaussians and the networks toward the speech, and expect its voices from now on."""
+    inputs = _network_inputs(model)
     config = override(model.config, {"training": {"extra_analyses": []}})
     lexicon = model.lexicon.for_words([w for r in recordings for w in r.words], model.syllabifier)
     topology = Topology(lexicon, config.units)
     analyser = Analyser(config, model.rules, model.front_end, topology, folder, workers)
-    short = [item for item in recordings if item.seconds <= LONG_SECONDS]
-    long = [item for item in recordings if item.seconds > LONG_SECONDS]
-    voices = analyser.analyse(short + cut_with_model(long, model, analyser), "new")
-    frames = sum(voice.speech_frames for voice in voices)
-    if frames * model.front_end.step < _FEWEST_SPEECH_SECONDS:
-        raise AarError(
-            f"{corpus}: under {_FEWEST_SPEECH_SECONDS} s of speech fits its text; "
-            "add recordings, or check the text"
-        )
-    log.info("Adapting to %.1f minutes of speech", frames * model.front_end.step / 60)
-    mean = shrunk_mean(np.sum([v.speech_sum for v in voices], axis=0), frames, model.feature_mean)
-    for voice in voices:
-        voice.mean = shrunk_mean(voice.speech_sum, voice.speech_frames, mean)
-    acoustics, passes = model.acoustics, Passes(voices, analyser.topology, config, workers)
-    label_newcomers(passes, Rung(acoustics.tying, acoustics.streams), acoustics.loops)
+    short, long = split_by_length(recordings)
+    cut = cut_with_model(long, model, analyser)
+    acoustics = model.acoustics
+
+    def aligned(voices: list[TrainingVoice]) -> tuple[Passes, np.ndarray]:
+        require_speech(voices, _FEWEST_SPEECH_SECONDS, analyser, corpus)
+        mean = normalise_voices(voices, model.feature_mean)
+        passes = Passes(voices, topology, config, workers)
+        label_newcomers(passes, Rung(acoustics.tying, acoustics.streams), acoustics.loops)
+        return passes, mean
+
+    voices = analyser.analyse(short + cut.recordings, "all")
+    passes, mean = aligned(voices)
+    aligning = Aligning(acoustics.tying, acoustics.streams["mfcc"], acoustics.loops)
+    checks = config.training.check_transcripts
+    cleaned = clean(
+        voices, transcript_fits(passes, aligning, [aligning.stream]) if checks else None
+    )
+    if cleaned.left_out:
+        voices = analyser.regroup(voices, cleaned.recordings, "new")
+        passes, mean = aligned(voices)
+    seconds = sum(voice.speech_frames for voice in voices) * model.front_end.step
+    log.info("Adapting to %.1f minutes of speech", seconds / 60)
 
     def moved(name: str, stream: Stream) -> Stream:
         moments = passes.moments(acoustics.tying, stream)
@@ -63,11 +75,26 @@ def adapt_acoustics(
             stream, eigenvoices=np.vstack([usual[None], stream.eigenvoices[1:]], dtype="f4")
         )
 
-    networks = {}
-    for name, network in acoustics.networks.items():
-        teacher = Teacher(acoustics, model.encoder if name == "encoder" else None, folder)
-        networks[name] = teacher.teach(passes, network, _EPOCHS, _RATE)
+    networks = dict(acoustics.networks)
+    for name, encoder in inputs.items():
+        networks[name] = Teacher(acoustics, encoder, folder).teach(
+            passes, networks[name], _EPOCHS, _RATE
+        )
     streams = {name: moved(name, stream) for name, stream in acoustics.streams.items()}
-    return replace(
-        model, feature_mean=mean, acoustics=replace(acoustics, streams=streams, networks=networks)
-    )
+    adapted = replace(acoustics, streams=streams, networks=networks)
+    return replace(model, feature_mean=mean, acoustics=adapted), cut.left_out + cleaned.left_out
+
+
+def _network_inputs(model: Model) -> dict[str, Encoder | None]:
+    """The networks to adapt. One that only another preset uses is not worth failing for."""
+    inputs: dict[str, Encoder | None] = dict.fromkeys(model.acoustics.networks)
+    if model.encoder:
+        try:
+            model.encoder.load()
+            inputs["encoder"] = model.encoder
+        except AarError as error:
+            if model.config.weights.encoder:
+                raise
+            log.warning("Only the %s preset is adapted in full, since %s", model.preset, error)
+            del inputs["encoder"]
+    return inputs

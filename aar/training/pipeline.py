@@ -2,11 +2,11 @@
 
 import os
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from aar.acoustic.topology import Topology
@@ -21,32 +21,23 @@ from aar.neural.tdnn import Tdnn
 from aar.progress import log
 from aar.signal.features import FrontEnd
 from aar.training import reporting, texts
-from aar.training.bulletins import LONG_SECONDS, Cut, cut_bulletins
+from aar.training.bulletins import LONG_SECONDS, Cut, cut_bulletins, split_by_length
 from aar.training.checks import Check, check
-from aar.training.ladder import Rung, climb, label_newcomers, take_in
+from aar.training.ladder import Aligning, Rung, climb, label_newcomers, take_in
 from aar.training.language import Language, learn_language
+from aar.training.left_out import report_left_out
 from aar.training.line_search import measure_shares
 from aar.training.networks import Teacher
 from aar.training.passes import Passes
+from aar.training.preparation import Prepared, prepare
 from aar.training.refinement import refine
-from aar.training.selection import Recording, hold_back
 from aar.training.tuning import tune_presets
-from aar.training.voices import Analyser, TrainingVoice, normalise_voices
+from aar.training.voices import Analyser, TrainingVoice
 from aar.training.workspace import Workspace, open_workspace
 from aar.workers import Workers
 
-_FEWEST_SPEECH_SECONDS = 5
 _FIRST_SHARE = 0.75  # of a network's epochs come before tuning; the rest add the held-back speech
 _LATER_RATE = 0.4
-
-
-@dataclass(frozen=True)
-class _Voices:
-    main: list[TrainingVoice]
-    tuning: list[TrainingVoice]
-    spare: list[TrainingVoice]
-    held_back: str  # in words
-    mean: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -62,6 +53,8 @@ def train(
     language: str | None = None,
     text: PathName | None = None,
     pronunciations: PathName | None = None,
+    tier: str | Sequence[str] = (),
+    channel: int | None = None,
     preset: str = "standard",
     scorer: str | None = None,
     config: Overrides = None,
@@ -73,12 +66,18 @@ def train(
 
     `language` is a code or a YAML file of rules; without it the script chooses. `text` is more
     text for the language model, and `pronunciations` a list that overrides the rules. `scorer` is
-    the one that the weights are tuned for, and that the model then uses.
+    the one that the weights are tuned for, and that the model then uses. `tier` names the
+    annotation tiers to use, and `channel` the audio channel, from 1.
     """
     began, folder = time.monotonic(), None if output is None else Path(output)
     settings = override(
         load_config(config, preset), {"search": {"scorer": scorer}} if scorer else None
     )
+    if preset == "accurate" and not settings.weights.encoder:
+        raise AarError(
+            "the accurate preset is its encoder, but `weights.encoder` is 0; "
+            "remove that key, or choose the standard preset"
+        )
     if folder:
         check_destination(folder, overwrite)
     workers = Workers.start(jobs, scheduler)
@@ -86,6 +85,8 @@ def train(
         os.path.abspath(corpus) if scheduler else corpus,  # workers have other current folders
         language=language,
         pronunciations=pronunciations,
+        tier=tier,
+        channel=channel,
         config=msgspec.to_builtins(settings),
         jobs=jobs,
     )
@@ -97,6 +98,7 @@ def train(
     encoder = None
     if settings.weights.encoder:
         encoder = Encoder.find(settings.encoder.name, settings.encoder.layer)
+        settings = override(settings, {"encoder": {"name": encoder.name}})
         forget_unused()
 
     stats = [item.utterance.audio.stat() for item in checked.recordings]
@@ -104,26 +106,28 @@ def train(
     inputs += [syllabifier.rules, syllabifier.pronunciations, encoder]
     # BLAS rounds differently on more threads, and the model should not depend on the cores.
     with open_workspace(folder, inputs) as work, threadpool_limits(1, "blas"):
+        if folder:  # again, since another run may have finished meanwhile
+            check_destination(folder, overwrite)
         topology, front_end = Topology(lexicon, settings.units), FrontEnd.design(settings.features)
         analyser = Analyser(settings, syllabifier.rules, front_end, topology, work.folder, workers)
         cut, voices = _prepare(work, analyser, checked, corpus)
         model = _learn(work, analyser, checked, voices, extra, preset, encoder)
         if folder:
             save_model(model, folder, overwrite)
-    reporting.conclude(model, checked, cut, folder, time.monotonic() - began)
+        report_left_out(cut.left_out + voices.left_out, folder, overwrite)
+    reporting.conclude(model, checked, time.monotonic() - began)
     return model
 
 
 def _prepare(
     work: Workspace, analyser: Analyser, checked: Check, corpus: object
-) -> tuple[Cut, _Voices]:
-    long = [item for item in checked.recordings if item.seconds > LONG_SECONDS]
-    short = [item for item in checked.recordings if item.seconds <= LONG_SECONDS]
+) -> tuple[Cut, Prepared]:
+    short, long = split_by_length(checked.for_model_of(checked.recorded_rate))
     cut = Cut([], [])
     if long:
         cut = work.stage("bulletins", Cut, lambda: cut_bulletins(long, short, analyser))
     return cut, work.stage(
-        "analysis", _Voices, lambda: _analyse(short + cut.recordings, analyser, corpus)
+        "analysis", Prepared, lambda: prepare(short + cut.recordings, analyser, corpus)
     )
 
 
@@ -131,14 +135,14 @@ def _learn(
     work: Workspace,
     analyser: Analyser,
     checked: Check,
-    voices: _Voices,
+    voices: Prepared,
     extra: list[texts.Sentence],
     preset: str,
     encoder: Encoder | None,
 ) -> Model:
     settings, syllabifier, held = analyser.config, checked.syllabifier, voices.tuning + voices.spare
-    passes = Passes(voices.main, analyser.topology, settings, analyser.workers)
-    trained = work.stage("acoustic", _Trained, lambda: _train(passes))
+    passes = Passes(voices.main, analyser.topology, settings, analyser.workers, [*voices.curve])
+    trained = work.stage("acoustic", _Trained, lambda: _train(passes, voices.aligning))
     passes, acoustics = replace(passes, voices=trained.voices), trained.acoustics
     inputs = {"cepstra": None} if settings.weights.network else dict[str, Encoder | None]()
     inputs |= {"encoder": encoder} if encoder else {}
@@ -183,26 +187,11 @@ def _learn(
     )
     acoustics = work.stage("final", Acoustics, lambda: _finish(passes, held, acoustics, teachers))
     model = replace(model, tuned=tuned, ngrams=language.ngrams, acoustics=acoustics)
-    return model.rounded().with_preset(preset)
+    return model.rounded().with_preset(tuned[-1].preset)  # with an encoder, the one that uses it
 
 
-def _analyse(recordings: list[Recording], analyser: Analyser, corpus: object) -> _Voices:
-    log.info("Segmenting and analysing %d utterances", len(recordings))
-    split = hold_back(recordings, analyser.config.training)
-    main, tuning, spare = (
-        analyser.analyse(getattr(split, part), part) for part in ("main", "tuning", "spare")
-    )
-    speech = sum(voice.speech_frames for voice in main) * analyser.front_end.step
-    if speech < _FEWEST_SPEECH_SECONDS:
-        raise AarError(
-            f"{corpus}: under {_FEWEST_SPEECH_SECONDS} s of speech fits its text; "
-            "add recordings, or check the text"
-        )
-    return _Voices(main, tuning, spare, split.description, normalise_voices(main + tuning + spare))
-
-
-def _train(passes: Passes) -> _Trained:
-    rung = climb(passes)
+def _train(passes: Passes, start: Aligning) -> _Trained:
+    rung = climb(passes, start)
     log.info("Refining each syllable's examples, and measuring their entropy")
     return _Trained(list(passes.voices), refine(passes, rung))
 

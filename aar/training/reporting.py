@@ -1,21 +1,25 @@
 """What a training run says about its corpus and its result."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from statistics import median_low
 
 from aar.errors import AarError
+from aar.jobs.confidence import UNPROVEN
 from aar.model.model import Model, Summary
 from aar.progress import log
-from aar.training.bulletins import LONG_SECONDS, Cut
+from aar.training.bulletins import LONG_SECONDS
 from aar.training.checks import Check
+from aar.training.selection import FEWEST_TO_TUNE
 from aar.training.voices import TrainingVoice
 
 _WARNINGS_SHOWN = 5
+_USELESS_WER = 0.95
+_FEWEST_TO_JUDGE = 50  # held-back words
 
 
 def announce(checked: Check, corpus: object) -> None:
     log.info("Using the %s rules", checked.syllabifier.rules.name)
+    for line in checked.tiers:
+        log.info("%s", line)
     for fault in checked.faults:
         log.warning("%s (left out)", fault)
     for warning in checked.warnings[:_WARNINGS_SHOWN]:
@@ -39,25 +43,42 @@ def summarise(voices: Sequence[TrainingVoice], checked: Check) -> Summary:
         left_out=len(checked.recordings) + len(checked.faults) - recordings,
         speakers=len(checked.speakers),
         hours=round(sum(recording.seconds for recording in used) / 3600, 3),
-        recorded_rate=median_low(recording.rate for recording in used),
+        recorded_rate=checked.recorded_rate,
     )
 
 
-def conclude(model: Model, checked: Check, cut: Cut, folder: Path | None, seconds: float) -> None:
-    if cut.doubts and folder:
-        log.warning(
-            "%d stretches do not match their text; %s lists them",
-            len(cut.doubts),
-            folder,
-        )
-    for name, doubt in [] if folder else cut.doubts:
-        log.warning(
-            "%s: %.2f to %.2f s: %s %s", name, doubt.start, doubt.end, doubt.reason, doubt.text
-        )
+def conclude(model: Model, checked: Check, seconds: float) -> None:
     summary = model.summary
     log.info(
         "Trained in %.0f s on %.2f of %.2f hours, from %d recordings; %d recordings left out",
         seconds, summary.hours, checked.hours, summary.recordings, summary.left_out,
     )  # fmt: skip
-    if model.preset == "standard":
+    if flaw := shortcoming(model):
+        log.warning("The model is %s", flaw)
+    elif model.preset == "standard":
         log.info("For far fewer errors, train with --preset accurate; it needs a 1 GB download")
+
+
+def is_useless(model: Model) -> bool:
+    return (model.tuning.held_back_wer or 0) >= _USELESS_WER
+
+
+def shortcoming(model: Model) -> str | None:
+    """Why a new model cannot be relied on, and the fix; None if it has shown that it can."""
+    tuning = model.tuning
+    if is_useless(model):
+        return (
+            "not usable: it got nearly every held-back word wrong; "
+            "check that each transcript is its recording's, and add speech and --text"
+        )
+    if tuning.calibration == UNPROVEN and not tuning.held_back_words:
+        return (
+            "untuned and untested: there is too little speech, so expect most words to be wrong; "
+            f"give {FEWEST_TO_TUNE} or more different sentences, and 15 minutes if you can"
+        )
+    if 0 < tuning.held_back_words < _FEWEST_TO_JUDGE:
+        return (
+            f"hardly tested: {tuning.held_back_words} held-back words are too few to go by; "
+            "add speech"
+        )
+    return None

@@ -1,13 +1,18 @@
 """Choose which recordings to hold back for tuning."""
 
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, groupby
 
+import numpy as np
+
+from aar.files.audio import read_blocks
 from aar.files.config import TrainingSettings
 from aar.files.utterance import Utterance
+from aar.text.notes import NOTE
 
-_FEWEST_TO_TUNE = 20  # recordings
+FEWEST_TO_TUNE = 20  # recordings
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,10 +22,27 @@ class Recording:
     seconds: float
     rate: int  # Hz; that of the telephone if the audio holds no more
     voice: str = ""  # for a stretch of a bulletin: those with the same one are adapted together
+    band_rate: int | None = None  # Hz; for a model of telephone speech, it is narrowed to this
 
     @property
     def speaker(self) -> str:
         return self.utterance.speaker
+
+    @property
+    def spoken(self) -> list[str]:
+        """Its words without the notes."""
+        return without_notes(self.words)
+
+    def blocks(self, rate: int) -> Iterator[np.ndarray]:
+        """Its samples, as the model will get them in recognition."""
+        return read_blocks(self.utterance.source, rate, self.band_rate)
+
+    def samples(self, rate: int) -> np.ndarray:
+        return np.concatenate([np.zeros(0, np.float32), *self.blocks(rate)])
+
+
+def without_notes(words: list[str]) -> list[str]:
+    return [word for word in words if word != NOTE]
 
 
 @dataclass(frozen=True)
@@ -33,7 +55,7 @@ class Split:
 
 def hold_back(recordings: list[Recording], settings: TrainingSettings) -> Split:
     """Hold back whole speakers or, where there are too few, whole sentences."""
-    if not settings.held_back or len(recordings) < _FEWEST_TO_TUNE:
+    if not settings.held_back or len(recordings) < FEWEST_TO_TUNE:
         return Split(recordings, [], [], "nothing")
     wanted = settings.held_back * sum(item.seconds for item in recordings)
     speakers = _choose(recordings, [item.speaker for item in recordings], wanted)
@@ -41,7 +63,7 @@ def hold_back(recordings: list[Recording], settings: TrainingSettings) -> Split:
         held = [item.speaker in speakers for item in recordings]
         description = f"{len(speakers)} speaker{'s' * (len(speakers) > 1)}"
     else:
-        texts = [" ".join(item.words) for item in recordings]
+        texts = [" ".join(item.spoken) for item in recordings]
         sentences = _choose(recordings, texts, wanted)
         held, description = [text in sentences for text in texts], f"{len(sentences)} sentences"
     main = [item for item, out in zip(recordings, held, strict=True) if not out]
@@ -51,7 +73,8 @@ def hold_back(recordings: list[Recording], settings: TrainingSettings) -> Split:
     return Split(main, tuning, [item for item in candidates if item not in chosen], description)
 
 
-def _shuffled(key: str) -> int:
+def shuffled(key: str) -> int:
+    """A number that looks random, and is the same in every run."""
     return zlib.crc32(key.encode(errors="replace"))
 
 
@@ -60,7 +83,7 @@ def _choose(recordings: list[Recording], keys: list[str], wanted: float) -> set[
     seconds: dict[str, float] = {}
     for key, item in zip(keys, recordings, strict=True):
         seconds[key] = seconds.get(key, 0) + item.seconds
-    named = sorted(filter(None, seconds), key=_shuffled)
+    named = sorted(filter(None, seconds), key=shuffled)
     chosen, total = set(), 0.0
     for key in named:
         if total < wanted and total + seconds[key] <= 1.5 * wanted:
@@ -84,8 +107,8 @@ def _for_tuning(held: list[Recording], main: list[Recording], seconds: float) ->
     fresh = [item for item in held if tuple(item.words) not in heard]
     ranked: list[tuple[float, Recording]] = []
     for _, own in groupby(fresh if 3 * len(fresh) >= len(held) else held, lambda i: i.speaker):
-        shuffled = sorted(own, key=lambda item: _shuffled(item.utterance.name))
-        ranked += zip(accumulate(item.seconds for item in shuffled), shuffled, strict=True)
+        mixed = sorted(own, key=lambda item: shuffled(item.utterance.name))
+        ranked += zip(accumulate(item.seconds for item in mixed), mixed, strict=True)
     chosen, total = set(), 0.0
     for _, item in sorted(ranked, key=lambda entry: entry[0]):
         if total < seconds:

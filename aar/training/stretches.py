@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from aar.errors import AarError
-from aar.files.audio import read_blocks
 from aar.progress import log
 from aar.search.doubts import Doubt, sound_runs
 from aar.search.following import Placement
@@ -36,7 +35,7 @@ class Bulletin:
 def analyse_bulletin(number: int, recording: Recording, analyser: Analyser) -> Bulletin | None:
     rate, clips, paths = analyser.config.features.rate, list[Clip](), list[Path]()
     try:
-        for start, samples in cut_at_pauses(read_blocks(recording.utterance.source, rate), rate):
+        for start, samples in cut_at_pauses(recording.blocks(rate), rate):
             if found := analyse_clip(
                 samples, analyser.front_end, analyser.config.segmentation, start
             ):
@@ -142,4 +141,5 @@ def as_recording(bulletin: Bulletin, match: Match) -> Recording:
         span=(start, end),
     )
     words = bulletin.script.words[match.first : match.last]
-    return Recording(utterance, words, end - start, whole.rate, f"{name} {start // _VOICE_SECONDS}")
+    voice = f"{name} {start // _VOICE_SECONDS}"
+    return replace(whole, utterance=utterance, words=words, seconds=end - start, voice=voice)

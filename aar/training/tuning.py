@@ -10,7 +10,7 @@ from rapidfuzz.distance import Levenshtein
 from scipy.ndimage import gaussian_filter
 
 from aar.files.config import Weights, override
-from aar.jobs.confidence import calibrate
+from aar.jobs.confidence import UNPROVEN, calibrate
 from aar.jobs.decoder import Decoder
 from aar.jobs.hearing import Heard
 from aar.language.lexicon import Lexicon
@@ -19,7 +19,7 @@ from aar.progress import log, track
 from aar.search.lattice import Lattice, score_arcs
 from aar.search.paths import Paths, best_arcs, expand_histories, step_scores
 from aar.signal.voice import Voice
-from aar.text.edits import Edits, pair_words, word_edits
+from aar.text.edits import count_edits, pair_words
 from aar.training.networks import encode_voice
 from aar.training.voices import TrainingVoice
 from aar.workers import parallel_map
@@ -32,6 +32,7 @@ _ACOUSTIC = {
     "boundary": (0.5, 2.0, 4.0),
     "pause_penalty": (0.0, 15.0),
 }
+_AMPLE_HOURS = 0.25  # from here, an untuned model gets the confidences of a typical one
 _LANGUAGE_FACTORS = 1.15 ** np.arange(-4, 5)
 _PENALTY_STEPS = 8.0 * np.arange(-4, 5)
 
@@ -63,8 +64,13 @@ def tune_presets(
         base = "standard" if model.preset == "accurate" else model.preset
         plan = [(base, 0, names), ("accurate", weights.encoder, ["encoder"])]
     if not voices or not model.recognizable.any():
-        log.info("There is too little to hold back, so the weights keep their configured values")
-        return [Tuned(preset, structs.replace(weights, encoder=share)) for preset, share, _ in plan]
+        log.info("Nothing is held back, so the weights keep their configured values")
+        by_choice = not model.config.training.held_back
+        calibration = None if by_choice and model.summary.hours >= _AMPLE_HOURS else UNPROVEN
+        return [
+            Tuned(preset, structs.replace(weights, encoder=share), calibration)
+            for preset, share, _ in plan
+        ]
     if model.config.search.streams in ("line-search", "switch"):  # those are measured later
         model = replace(model, config=override(model.config, {"search": {"streams": "entropy"}}))
     results = []
@@ -97,7 +103,7 @@ def tune(model: Model, voices: Sequence[TrainingVoice], names: Sequence[str], co
         encoder = model.encoder if start.encoder else None
         encoded = encode_voice(voice, encoder, model.config.features) if encoder else []
         heard = decoder.hearing.hear(Voice(voice.clips, np.load(voice.path), encoded), True)
-        return [(item.words, own) for item, own in zip(voice.recordings, heard, strict=True)]
+        return [(item.spoken, own) for item, own in zip(voice.recordings, heard, strict=True)]
 
     def prepare(item: tuple[list[str], Heard]) -> _Trial:
         lattice = decoder.lattice(item[1])
@@ -120,11 +126,12 @@ def tune(model: Model, voices: Sequence[TrainingVoice], names: Sequence[str], co
 def _judge(decoder: Decoder, trials: Sequence[_Trial], cores: int) -> Tuned:
     decoded = list(parallel_map(lambda t: decoder.decode(t.heard, t.lattice), trials, cores))
     pairs = [
-        (trial.reference, [word.word for word in found.words])
+        pair
         for trial, found in zip(trials, decoded, strict=True)
+        for pair in pair_words(trial.reference, [word.word for word in found.words])
     ]
-    edits = sum((word_edits(*pair) for pair in pairs), Edits())
-    right = np.array([a == b for pair in pairs for a, b in pair_words(*pair) if b], bool)
+    edits = count_edits(pairs)
+    right = np.array([said == recognized for said, recognized in pairs if recognized], bool)
     calibration = calibrate(np.concatenate([found.cues for found in decoded]), right)
     return Tuned(decoder.model.preset, decoder.weights, calibration, edits.length, edits.rate)
 

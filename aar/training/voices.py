@@ -9,7 +9,6 @@ import numpy as np
 
 from aar.acoustic.topology import Topology
 from aar.errors import AarError
-from aar.files.audio import read_samples
 from aar.files.config import Config
 from aar.language.lexicon import FIRST_SOUND
 from aar.progress import log, track
@@ -63,6 +62,13 @@ class TrainingVoice:
         return features
 
 
+class _Analysed(NamedTuple):
+    recording: Recording
+    words: np.ndarray
+    clip: Clip
+    analyses: list[np.ndarray]  # the base one, then any extra ones
+
+
 @dataclass(frozen=True)
 class Analyser:
     config: Config
@@ -75,32 +81,41 @@ class Analyser:
 
     def analyse(self, recordings: Sequence[Recording], label: str) -> list[TrainingVoice]:
         """Voices from the recordings whose audio can hold their text. The others are named."""
-        groups = group_by_voice(
-            [r.voice or r.speaker for r in recordings], [r.seconds for r in recordings]
-        )
-        work = [(f"{label}-{n}", [recordings[i] for i in group]) for n, group in enumerate(groups)]
-        voices = self.workers.map(lambda item: self._voice(*item), work)
-        return [voice for voice in track(voices, "Analysing", len(work)) if voice]
 
-    def _voice(self, name: str, recordings: list[Recording]) -> TrainingVoice | None:
-        kept = []
-        for recording in recordings:
-            try:
-                kept.append((recording, *self._clip(recording)))
-            except AarError as error:
-                if self.names_faults:
-                    log.warning("%s (left out)", error)
-        if not kept:
-            return None
-        usable, transcripts, clips, analyses = map(list, zip(*kept, strict=True))
+        def make(item: tuple[str, list[Recording]]) -> TrainingVoice | None:
+            kept = []
+            for recording in item[1]:
+                try:
+                    kept.append(self._clip(recording))
+                except AarError as error:
+                    if self.names_faults:
+                        log.warning("%s (left out)", error)
+            return self._voice(item[0], kept) if kept else None
+
+        groups = _named_groups(recordings, label)
+        voices = track(self.workers.map(make, groups), "Analysing", len(groups))
+        return [voice for voice in voices if voice]
+
+    def regroup(
+        self, voices: Sequence[TrainingVoice], recordings: Sequence[Recording], label: str
+    ) -> list[TrainingVoice]:
+        """New voices of some of these voices' recordings, with no second analysis."""
+        places = {item: (voice, n) for voice in voices for n, item in enumerate(voice.recordings)}
+        return [
+            self._voice(name, [_analysed(*places[item]) for item in group])
+            for name, group in _named_groups(recordings, label)
+        ]
+
+    def _voice(self, name: str, parts: list[_Analysed]) -> TrainingVoice:
+        recordings, transcripts, clips, analyses = map(list, zip(*parts, strict=True))
         voice = Voice(clips, np.concatenate([own[0] for own in analyses]))
         np.save(path := self.folder / f"{name}.npy", voice.features)
         speech_sum = voice.features[voice.speech].sum(axis=0, dtype=np.float64)
         return TrainingVoice(
-            usable, transcripts, clips, path, self._extras(name, analyses), speech_sum
+            recordings, transcripts, clips, path, self._extras(name, analyses), speech_sum
         )
 
-    def _clip(self, recording: Recording) -> tuple[np.ndarray, Clip, list[np.ndarray]]:
+    def _clip(self, recording: Recording) -> _Analysed:
         path, lexicon, training = (
             recording.utterance.source,
             self.topology.lexicon,
@@ -111,7 +126,7 @@ class Analyser:
         syllables = lexicon.word_syllables[ranges(firsts, lexicon.word_starts[words + 1] - firsts)]
         rare = (lexicon.examples[syllables] < training.rare_examples) & (syllables >= FIRST_SOUND)
         framings = [None, *(training.extra_analyses if rare.any() else [])]
-        samples = read_samples(recording.utterance.source, self.config.features.rate)
+        samples = recording.samples(self.config.features.rate)
         found = analyse_clip(samples, self.front_end, self.config.segmentation, framings=framings)
         if found is None:
             raise AarError(f"{path}: no speech was found in it; check the recording")
@@ -124,7 +139,7 @@ class Analyser:
             raise AarError(mismatch.format("little"))
         if spoken > _SLOWEST_SYLLABLE * (len(syllables) + 3) and syllables.min() >= FIRST_SOUND:
             raise AarError(mismatch.format("much"))
-        return words, clip, analyses
+        return _Analysed(recording, words, clip, analyses)
 
     def _extras(self, name: str, analyses: list[list[np.ndarray]]) -> list[ExtraAnalysis]:
         clips = np.flatnonzero([len(own) > 1 for own in analyses])
@@ -145,9 +160,34 @@ class Analyser:
         return extras
 
 
-def normalise_voices(voices: Sequence[TrainingVoice]) -> np.ndarray:
-    """Set each voice's mean, and return the mean of them all."""
-    overall = np.sum([v.speech_sum for v in voices], axis=0) / sum(v.speech_frames for v in voices)
+def _named_groups(recordings: Sequence[Recording], label: str) -> list[tuple[str, list[Recording]]]:
+    groups = group_by_voice(
+        [item.voice or item.speaker for item in recordings], [item.seconds for item in recordings]
+    )
+    return [(f"{label}-{n}", [recordings[i] for i in group]) for n, group in enumerate(groups)]
+
+
+def _analysed(voice: TrainingVoice, number: int) -> _Analysed:
+    """One of a voice's utterances, read back."""
+    places = [(voice.path, voice.starts, number)]
+    for extra in voice.extras:
+        if number in extra.clips:
+            places.append((extra.path, extra.starts, int(extra.clips.searchsorted(number))))
+    analyses = [
+        np.array(np.load(path, mmap_mode="r")[starts[at] : starts[at + 1]])
+        for path, starts, at in places
+    ]
+    clip = voice.clips[number]
+    return _Analysed(voice.recordings[number], voice.transcripts[number], clip, analyses)
+
+
+def normalise_voices(
+    voices: Sequence[TrainingVoice], prior: np.ndarray | None = None
+) -> np.ndarray:
+    """Set each voice's mean, and return the mean of them all, drawn toward any `prior`."""
+    total = np.sum([voice.speech_sum for voice in voices], axis=0)
+    frames = sum(voice.speech_frames for voice in voices)
+    overall = total / frames if prior is None else shrunk_mean(total, frames, prior)
     for voice in voices:
         voice.mean = shrunk_mean(voice.speech_sum, voice.speech_frames, overall)
     return overall.astype(np.float32)

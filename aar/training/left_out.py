@@ -1,0 +1,51 @@
+"""The table of what training left out. It quotes the transcripts, so it is not in the model."""
+
+import os
+import textwrap
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from aar.files.plain import write_new
+from aar.files.transcript import Doubtful
+from aar.files.writers import doubts_table
+from aar.progress import log
+from aar.training.selection import Recording
+
+_MOST_QUOTED = 1000  # characters
+
+
+class LeftOut(NamedTuple):
+    name: str  # of the recording, as the corpus gives it
+    stretch: Doubtful
+
+
+def leave_out(recording: Recording, reason: str, fix: str = "correct or remove it") -> LeftOut:
+    """A whole utterance is named at once. A bulletin's many stretches are only listed."""
+    utterance = recording.utterance
+    start = utterance.span[0] if utterance.span else 0.0
+    text = textwrap.shorten(utterance.text, _MOST_QUOTED)
+    stretch = Doubtful(start, start + recording.seconds, reason, text)
+    if recording.voice:
+        return LeftOut(utterance.name.rpartition(" ")[0], stretch)
+    log.warning("%s: %s; %s (left out)", utterance.source, reason, fix)
+    return LeftOut(utterance.name, stretch)
+
+
+def report_left_out(left_out: Sequence[LeftOut], model: Path | None, overwrite: bool) -> None:
+    """Write MODEL.left-out.tsv or, with no model folder, log the rows."""
+    if model is None:
+        for name, own in left_out:
+            log.warning("%s: %.2f to %.2f s: %s %s", name, own.start, own.end, own.reason, own.text)
+        return
+    base, table = os.path.abspath(model), doubts_table(left_out).encode(errors="surrogateescape")
+    path = Path(f"{base}.left-out.tsv")
+    header = table.partition(b"\n")[0] + b"\n"
+    if overwrite and path.is_file() and path.read_bytes().startswith(header):  # the old model's
+        path.unlink()
+    if left_out:
+        names = (Path(f"{base}.left-out{f'-{n}' if n > 1 else ''}.tsv") for n in count(1))
+        path = next(name for name in names if not os.path.lexists(name))
+        write_new(path, [table], overwrite=False)
+        log.warning("%d sentences or stretches were left out; %s lists them", len(left_out), path)
