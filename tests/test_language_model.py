@@ -1,3 +1,4 @@
+import gzip
 from collections import Counter
 from itertools import product
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from aar.errors import AarError
 from aar.files.plain import read_lines
 from aar.language.arpa import arpa_lines, read_arpa
 from aar.language.kneser_ney import NgramEstimator, join_sentences
@@ -180,6 +182,19 @@ def test_a_pruned_arpa_model_scores_as_the_format_defines(tmp_path, seed, top_sh
         scores = score_words(ngrams, np.array(run, np.int32))[1:] / np.log(10)
         np.testing.assert_allclose(scores, wanted, atol=1e-4)
         (tmp_path / "a.arpa").write_text("".join(arpa_lines(ngrams, words)), encoding="utf-8")
+
+
+def test_a_gzipped_arpa_model_is_read_whole_or_refused(tmp_path, monkeypatch):
+    path, packed = tmp_path / "a.arpa.GZ", gzip.compress((DATA / "kenlm.arpa").read_bytes())
+    path.write_bytes(packed)
+    np.testing.assert_equal(read_arpa(path), read_arpa(DATA / "kenlm.arpa"))
+    with monkeypatch.context() as patch, pytest.raises(AarError, match="limit"):
+        patch.setattr("aar.language.arpa.MOST_TEXT_BYTES", len(packed))
+        read_arpa(path)
+    for damaged in (packed[:-20], packed[:50] + bytes(50) + packed[100:], b"plain text"):
+        path.write_bytes(damaged)
+        with pytest.raises(AarError, match="not a whole gzip file"):
+            read_arpa(path)
 
 
 def test_finished_models_mix_exactly_where_listed_and_sum_to_one():

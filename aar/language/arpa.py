@@ -1,6 +1,8 @@
 """Read and write ARPA language models. Their logs are to base 10."""
 
+import gzip
 import re
+import zlib
 from array import array
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from aar.errors import AarError
-from aar.files.plain import read_text
+from aar.files.plain import MOST_TEXT_BYTES, read_text
 from aar.language.ngrams import Ngrams
 from aar.language.tables import Table, to_tables
 
@@ -38,7 +40,8 @@ def read_arpa(path: Path) -> tuple[list[str], list[Table]]:
     """The words, and tables that number them in that order."""
     numbers: dict[str, int] = {}
     sections: list[array[float]] = []  # flat rows of log probability, back-off weight and words
-    for line_number, line in enumerate(_LINE.finditer(read_text(path)), 1):
+    text = _read_gzip(path) if path.suffix.lower() == ".gz" else read_text(path)
+    for line_number, line in enumerate(_LINE.finditer(text), 1):
         if not (fields := _FIELD.findall(line[1])):
             continue
         if fields[0].lower() == "\\end\\" and numbers:
@@ -56,6 +59,25 @@ def read_arpa(path: Path) -> tuple[list[str], list[Table]]:
                     "listed words and perhaps a back-off weight; correct it"
                 ) from None
     raise AarError(f"{path}: not a whole ARPA model, from \\1-grams: to \\end\\; make it again")
+
+
+def _read_gzip(path: Path) -> str:
+    try:
+        with gzip.open(path) as file:
+            if file.seek(MOST_TEXT_BYTES + 1) > MOST_TEXT_BYTES:  # unpacks, but keeps nothing
+                raise AarError(
+                    f"{path}: unpacks to over the limit of {MOST_TEXT_BYTES >> 20} MB; prune it"
+                )
+            file.seek(0)
+            return file.read().decode("utf-8-sig")
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise AarError(
+            f"{path}: not a whole gzip file; copy it again, or correct its name"
+        ) from None
+    except OSError as error:
+        raise AarError(f"{path}: {error.strerror}; check the path") from None
+    except UnicodeDecodeError:
+        raise AarError(f"{path}: what it holds is not UTF-8 text; save that as UTF-8") from None
 
 
 def _row(fields: list[str], order: int, numbers: dict[str, int]) -> list[float]:
