@@ -1,10 +1,12 @@
-"""Measure `aar align`: against TIMIT's word marks, and on a two-hour file.
+"""Measure `aar align`: against TIMIT's word marks, on a two-hour file, and on wrong words.
 
     python benchmarks/alignment.py timit FOLDER      # FOLDER holds the audio and words.tsv
     python benchmarks/alignment.py long MANIFEST MODEL
+    python benchmarks/alignment.py wrong MANIFEST MODEL
 
 `timit` trains on the sample from its text alone. `long` joins the manifest's sentences, and
-compares the command's times with those from aligning each sentence alone.
+compares the command's times with those from aligning each sentence alone. `wrong` changes one
+word in ten to another of the manifest's, adds one in thirty, and counts the doubtful words.
 """
 
 import csv
@@ -20,8 +22,9 @@ from bulletins import make_bulletins
 from common import measure
 
 import aar
-from aar.files.audio import read_header
+from aar.files.audio import read_header, read_samples
 from aar.files.corpus import read_corpus
+from aar.text.normalise import normalise
 
 
 def timit(scratch, folder):
@@ -60,8 +63,36 @@ def long(scratch, manifest, model):
     )
 
 
+def wrong(_, manifest, model):
+    loaded, utterances = aar.load_model(model), read_corpus(manifest).utterances
+    texts = [normalise(utterance.text, loaded.rules) for utterance in utterances]
+    pool, random = [word for text in texts for word in text], np.random.default_rng(0)
+    marked = []  # for each sentence, its words and whether each is wrong
+    for text in texts:
+        marked.append([])
+        for word in text:
+            luck, other = random.random(), word
+            while other == word:
+                other = pool[random.integers(len(pool))]
+            marked[-1] += [(other, True)] * (luck < 0.133) + [(word, False)] * (luck >= 0.1)
+    for size in (1, 20):
+        flags = {True: [], False: []}
+        for at in range(0, len(utterances), size):
+            samples = [read_samples(u.source, 16000) for u in utterances[at : at + size]]
+            words = [pair for own in marked[at : at + size] for pair in own]
+            text = " ".join(word for word, _ in words)
+            found = aar.align(np.concatenate(samples), None, loaded, 16000, transcript=text)
+            for word, (_, is_wrong) in zip(found.words, words, strict=True):
+                flags[is_wrong].append(word.doubtful)
+        print(
+            f"{size} sentences a file: doubtful are {np.mean(flags[True]):.1%} of "
+            f"{len(flags[True])} wrong words, and {np.mean(flags[False]):.1%} of the right ones"
+        )
+
+
 if __name__ == "__main__":
-    if len(sys.argv) < 3 or sys.argv[1] not in ("timit", "long"):
+    jobs = {"timit": timit, "long": long, "wrong": wrong}
+    if len(sys.argv) < 3 or sys.argv[1] not in jobs:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as work:
-        {"timit": timit, "long": long}[sys.argv[1]](Path(work), *sys.argv[2:])
+        jobs[sys.argv[1]](Path(work), *sys.argv[2:])

@@ -232,3 +232,36 @@ def test_sentences_and_bulletins_train_together_and_a_wrong_text_is_left_out(cli
     summary = aar.load_model(tmp_path / "model").summary
     assert "wrong.wav: its text could not be followed" in run.err and "long.wav" not in run.err
     assert (summary.recordings, summary.left_out) == (97, 1)
+
+
+def test_a_wrong_word_is_doubtful_and_its_neighbours_are_not(model):
+    samples, text, _, _ = bulletin(9, 12, flawed=False)
+    words = text.split()
+    wrong = range(3, len(words), 7)
+    for place in wrong:  # one sound in two is still right
+        said = words[place].lower().strip(".")
+        words[place] = said.translate(str.maketrans("aiueo", "ieaou"))
+    found = aar.align(samples, model=model, rate=RATE, transcript=" ".join(words)).words
+    assert np.mean([found[place].doubtful for place in wrong]) >= 0.8
+    assert np.mean([word.doubtful for n, word in enumerate(found) if n not in wrong]) <= 0.05
+
+
+def test_a_note_takes_its_own_audio_and_is_not_doubtful(model):
+    samples, times = say(["sama", "lemusiko", "tiku"], 9)
+    found = aar.align(samples, model=model, rate=RATE, transcript="sama [door slams] tiku")
+    assert [word.word for word in found.words] == ["sama", "[door slams]", "tiku"]
+    np.testing.assert_allclose([(word.start, word.end) for word in found.words], times, atol=0.1)
+    assert not found.doubtful
+
+
+def test_align_takes_subtitles_as_its_text_and_keeps_the_line_limit(cli, model_path, wav):
+    cues = wav.with_suffix(".srt")
+    cues.write_text(
+        "1\n00:00:00,100 --> 00:00:01,000\ntiku sama\n\n"
+        "2\n00:00:01,000 --> 00:00:03,000\nmu solate\n"
+    )
+    run = cli("align", wav, cues, "--model", model_path)
+    assert [line.split("\t")[2] for line in run.out.splitlines()] == SAID
+    wav.with_suffix(".txt").write_text("mu " * 2_000_000)
+    run = cli("align", wav, wav.with_suffix(".txt"), "--model", model_path)
+    assert run.status == 1 and "limit" in run.err

@@ -22,10 +22,26 @@ PACKAGE = Path(aar.__file__).parent
 
 
 def imports(layer):
-    for path in (PACKAGE / layer).glob("*.py"):
+    for path in (PACKAGE / layer).rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("aar."):
-                yield node.module.removeprefix("aar.")
+            yield from imported(node)
+
+
+def imported(node):
+    """The modules of aar that a statement names. Relative imports are not used."""
+    names = []
+    if isinstance(node, ast.Import):
+        names = [alias.name for alias in node.names]
+    elif isinstance(node, ast.ImportFrom):
+        assert not node.level
+        names = [f"{node.module}.{alias.name}" for alias in node.names]
+    return [".".join(name.split(".")[1:3]) for name in names if name.startswith("aar.")]
+
+
+def test_every_form_of_import_is_seen():
+    code = "import aar.jobs.live\nfrom aar import training\nfrom aar.neural import tdnn"
+    seen = [name for node in ast.parse(code).body for name in imported(node)]
+    assert seen == ["jobs.live", "training", "neural.tdnn"]
 
 
 def test_imports_point_down_the_layers():

@@ -1,5 +1,6 @@
 """The network's kernels against brute force, and the `accurate` preset with a tiny encoder."""
 
+import copy
 import shutil
 from itertools import pairwise, product
 
@@ -119,6 +120,54 @@ def test_the_encoder_equals_the_reference_implementation(tiny):
     found, wanted = encoder.load()(samples), states[2][0].detach().numpy()
     assert np.linalg.norm(found - wanted) < 0.03 * np.linalg.norm(wanted)  # bfloat16's error
     assert len(encoder.encode(np.tile(samples, 2)[: 3333 * 160], RATE, 0.02)) == 1667
+
+
+@pytest.mark.parametrize("length", [4801, 48_161, 100_000])
+def test_short_clips_equal_the_reference_with_its_positions_cut(tiny, length):
+    import torch
+    from transformers import WhisperFeatureExtractor
+    from transformers.models.whisper.modeling_whisper import WhisperEncoder
+
+    samples = np.resize(say(SAID)[0][8000:], length)
+    samples *= 0.05 / samples.std()
+    bands = WhisperFeatureExtractor()(samples, sampling_rate=RATE, padding=False).input_features
+    bands = torch.tensor(np.array(bands))
+    config, weights = copy.deepcopy(tiny[0].config), tiny[0].encoder.state_dict()
+    config.max_source_positions = bands.shape[-1] // 2
+    weights["embed_positions.weight"] = weights["embed_positions.weight"][: bands.shape[-1] // 2]
+    reference = WhisperEncoder(config).eval()
+    reference.load_state_dict(weights)
+    even = bands[..., : 2 * config.max_source_positions]  # it takes no other length
+    wanted = reference(even, output_hidden_states=True).hidden_states[2][0].detach().numpy()[:-1]
+    found = encoders.Encoder.find(str(tiny[1]), 2).load()(samples)[: len(wanted)]
+    assert np.linalg.norm(found - wanted) < 0.03 * np.linalg.norm(wanted)
+
+
+@pytest.mark.parametrize("rate", [RATE, 8000])
+def test_an_output_is_centred_in_its_step(tiny, rate):
+    encoder = encoders.Encoder.find(str(tiny[1]), 2)
+    hum = np.random.default_rng(0).normal(0, 0.1, 2 * rate).astype(np.float32)
+    click = hum.copy()
+    click[round(0.61 * rate)] += 1  # the middle of step 30
+    click *= hum.std() / click.std()
+    one, other = (encoder.encode(own, rate, 0.02).astype(float) for own in (hum, click))
+    change = np.linalg.norm(one - other, axis=1)[27:34] ** 2
+    assert np.average(np.arange(27, 34), weights=change) == pytest.approx(30, abs=0.25)
+
+
+def test_a_model_trained_with_an_encoder_uses_it_whatever_the_preset(tiny, corpus):
+    config = {"encoder": {"name": str(tiny[1]), "layer": 2}, "network": {"epochs": 0.1}}
+    model = aar.train(corpus, config=config | {"weights": {"encoder": 0.5}})
+    assert model.preset == "accurate" and model.config.weights.encoder
+    with pytest.raises(aar.AarError, match=r"`weights\.encoder` is 0"):
+        aar.train(corpus, preset="accurate", config={"weights": {"encoder": 0}})
+
+
+def test_an_encoders_name_can_be_changed_and_changed_back(accurate, tiny, tmp_path):
+    (words := tmp_path / "words.txt").write_text("maki")
+    aar.adapt(accurate, tmp_path / "new", words=words, config={"encoder": {"name": "gone"}})
+    back = aar.Recognizer(tmp_path / "new", config={"encoder": {"name": str(tiny[1])}})
+    assert back.model.encoder.name == str(tiny[1])
 
 
 def test_an_accurate_model_holds_the_standard_one_too(accurate, cli, wav, test_corpus):

@@ -1,5 +1,6 @@
 """The Python interface, with a model trained on synthetic toy speech."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import networkx
@@ -8,6 +9,7 @@ import pytest
 import soundfile
 import soxr
 from conftest import SAID
+from msgspec import structs
 from toy_speech import RATE, WORDS, say
 
 import aar
@@ -28,11 +30,24 @@ def test_a_word_with_a_syllable_that_nobody_said_is_recognized(recognizer):
     assert recognizer.recognize(say(["mu", "salo", "ta"], speaker=3)[0], RATE).text == "mu salo ta"
 
 
-@pytest.mark.parametrize(
-    "streams", ["mfcc", "modgdf", "joint", "equal", "line-search", "entropy", "switch"]
-)
-def test_each_stream_choice_recognizes(model, test_corpus, streams):
-    assert aar.score(test_corpus, model, streams=streams).wer < 0.1
+def test_each_stream_choice_recognizes_by_scores_of_its_own(model, test_corpus, wav):
+    choices = ["mfcc", "modgdf", "joint", "equal", "line-search", "entropy", "switch"]
+    scores = {}
+    for streams in choices:
+        recognizer = aar.Recognizer(model, streams=streams)
+        assert aar.score(test_corpus, recognizer).wer < 0.1
+        arcs = recognizer.recognize(wav, lattice=True).lattice.arcs
+        scores[streams] = round(sum(arc.acoustic * arc.posterior for arc in arcs), 2)
+    switched = scores.pop("switch")  # line search may choose just what it does
+    assert len(set(scores.values())) == len(scores) and switched != scores["entropy"]
+
+
+@pytest.mark.parametrize("options", [{}, {"streams": "mfcc"}, {"scorer": "mec"}])
+def test_confidences_heed_the_fit_whichever_scorers_are_heard(model, options):
+    by_fit = [structs.replace(model.tuning, calibration=(0, 0, 0, 1))]
+    recognizer = aar.Recognizer(replace(model, tuned=by_fit), **options)
+    unknown = recognizer.recognize(say(["lesitu", "kulemi"], 9)[0], RATE).words
+    assert unknown and max(word.confidence for word in unknown) < 0.45  # a perfect fit gives 0.5
 
 
 def test_rate_width_and_channels_do_not_change_the_words(recognizer, tmp_path):

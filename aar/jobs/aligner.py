@@ -7,19 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
-from aar.acoustic.stream import StreamScorer
 from aar.acoustic.topology import Topology
-from aar.acoustic.transforms import apply_speaker
 from aar.errors import AarError
 from aar.files.audio import Audio, Source, as_source, read_header
+from aar.files.config import override
 from aar.files.resources import DEFAULT_MODEL
 from aar.files.spoken_text import read_transcript
 from aar.files.transcript import TimedSyllable, TimedWord, Transcript
+from aar.jobs.hearing import Hearing
 from aar.jobs.listening import analyse_pieces, read_pieces
 from aar.model.model import Model
 from aar.model.storage import ModelName, load_model
 from aar.progress import log, track
-from aar.search.doubts import describe, find_doubts
+from aar.search.doubts import describe, doubted_words, find_doubts, with_outliers
 from aar.search.following import Piece, Placement, follow
 from aar.search.word_models import build_word_models
 from aar.signal.timeline import Timeline
@@ -27,7 +27,7 @@ from aar.signal.voice import Clip
 from aar.text.script import Script
 from aar.workers import count_cores, parallel_map
 
-_FILLER = 0.3  # see `search.following`; a finished model can afford to be lenient
+_FILLER = 0.45  # see `search.following`; lenient, since `with_outliers` then judges each word
 
 
 def align(
@@ -64,12 +64,11 @@ def align(
             "choose a --model of its language"
         )
     topology = Topology(lexicon, loaded.config.units)
-    placements, timeline = place_words(
-        source, lexicon.encode(script.words), topology, loaded, cores
-    )
+    numbers = lexicon.encode(script.words)
+    placements, timeline = place_words(source, numbers, topology, loaded, _FILLER, cores)
     doubts = find_doubts(placements, timeline.speech)
-    doubted = {place for doubt in doubts for place in range(doubt.first, doubt.last)}
-    words = list(_timed_words(script, placements, doubted, timeline, loaded))
+    doubts = with_outliers(doubts, placements, lexicon.spoken[numbers])
+    words = list(_timed_words(script, placements, doubted_words(doubts), timeline, loaded))
     path = os.fspath(audio) if isinstance(audio, str | os.PathLike) else None
     return Transcript(
         path, seconds, words, [describe(doubt, timeline.seconds, script) for doubt in doubts]
@@ -77,27 +76,26 @@ def align(
 
 
 def place_words(
-    source: Source, words: np.ndarray, topology: Topology, model: Model, cores: int
+    source: Source, words: np.ndarray, topology: Topology, model: Model, filler: float, cores: int
 ) -> tuple[list[Placement | None], Timeline]:
     """Where each of these words of the topology's lexicon is said, in the timeline's frames."""
     models = build_word_models(topology, model.acoustics.tying, model.acoustics.loops)
     clips: list[Clip] = []
-    placements = follow(models, words, _pieces(source, model, clips, cores), _FILLER)
+    placements = follow(models, words, _pieces(source, model, clips, cores), filler)
     return placements, Timeline(clips, model.front_end.step)
 
 
 def _pieces(source: Source, model: Model, clips: list[Clip], cores: int) -> Iterator[Piece]:
     """Scores for the recording, piece by piece. Each piece's clip is added to `clips`."""
-    stream = model.acoustics.streams["mfcc"]
+    hearing = Hearing(model.configured(override(model.config, {"weights": {"encoder": 0}})))
+    shares = list(hearing.mean_shares().values())
 
     def score(piece: tuple[float, np.ndarray]) -> list[tuple[Clip, np.ndarray]]:
         scored = []
         for voice in analyse_pieces([piece], model):
-            normal = voice.normalised(model.feature_mean).features
-            usual = stream.eigenvoices[0] if model.config.training.adapt else None
-            features = apply_speaker(usual, stream.projection.apply(normal, voice.starts))
-            scorer = StreamScorer(stream, features)
-            scored.append((voice.clips[0], scorer.scores()))
+            (heard,) = hearing.hear(voice, one_speaker=False)
+            parts = [share * own.scores() for share, own in zip(shares, heard.scorers, strict=True)]
+            scored.append((heard.clip, sum(parts[1:], parts[0])))
         return scored
 
     for scored in track(parallel_map(score, read_pieces(source, model), cores), "Aligning"):

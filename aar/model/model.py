@@ -32,6 +32,7 @@ class Summary(Settings, frozen=True):
     speakers: int  # 0 where the corpus names none
     hours: float
     recorded_rate: int  # Hz, of the typical recording
+    transcripts_fit: bool = True  # false if they fitted the audio little better than wrong ones
 
 
 class Tuned(Settings, frozen=True):
@@ -155,6 +156,6 @@ class Model:
         texts = written_syllables(word)
         if JOIN not in word:
             texts = [part.text for part in self.syllabifier(word) or []]
-        if not texts:  # a numeral stays whole
+        if len(texts) != len(spans):  # a numeral or a note stays whole
             return [TimedSyllable(word, spans[0][0], spans[-1][1])]
         return [TimedSyllable(text, *span) for text, span in zip(texts, spans, strict=True)]

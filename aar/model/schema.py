@@ -106,6 +106,7 @@ class _Summary(msgspec.Struct):
     speakers: int
     hours: float
     recorded_rate: int
+    transcripts_fit: bool = True
 
 
 class _Description(msgspec.Struct):
@@ -150,6 +151,7 @@ def to_stored(model: Model) -> tuple[Plain, Arrays]:
             speakers=summary.speakers,
             hours=summary.hours,
             recorded_rate=summary.recorded_rate,
+            transcripts_fit=summary.transcripts_fit,
         ),
         settings=settings,
         encoder_revision=encoder.revision if encoder else "",
@@ -187,6 +189,7 @@ def from_stored(plain: Plain, arrays: Arrays, source: object) -> Model:
             speakers=summary.speakers,
             hours=summary.hours,
             recorded_rate=summary.recorded_rate,
+            transcripts_fit=summary.transcripts_fit,
         ),
         rules=structure.rules,
         pronunciations=_to_lines(arrays["pronunciations"]),

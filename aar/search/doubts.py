@@ -1,5 +1,6 @@
 """From where a script's words were placed, find the sound stretches and the doubtful ones."""
 
+import heapq
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
@@ -15,6 +16,9 @@ Reason = Literal["sound not in the text", "text not heard", "poor match"]
 _POOR = -30.0  # a word's margin times its frames
 _SLOWEST = 100  # frames for a syllable
 _ISLAND_FRAMES = 60  # a shorter match between two doubts may be chance
+_USUAL_MARGIN, _PRIOR_WORDS = 0.8, 5  # stands in for a short recording's own median
+_LOWEST_USUAL = 0.5
+_OUTLIER, _BESIDE_WORSE = 2.5, 1.6
 
 
 class Doubt(NamedTuple):
@@ -52,6 +56,36 @@ def find_doubts(placements: Sequence[Placement | None], speech: np.ndarray) -> l
         if placement.margin * length < _POOR or length > _SLOWEST * (1 + len(placement.syllables)):
             add(Doubt("poor match", place, word, placement.start, placement.end))
     return doubts
+
+
+def with_outliers(
+    doubts: Sequence[Doubt], placements: Sequence[Placement | None], spoken: np.ndarray
+) -> list[Doubt]:
+    """These doubts, and one for each other word that fits far worse than the recording's rest.
+
+    `spoken` (words,) is false for notes and numerals, which have no fit. The spread of a mean
+    margin falls with the root of the frames, so a long word needs less of a gap than a short one.
+    """
+    doubted = doubted_words(doubts)
+    judged = {n: own for n, own in enumerate(placements) if own and spoken[n] and n not in doubted}
+    margins = [own.margin for own in judged.values()]
+    usual = float(np.median(margins + [_USUAL_MARGIN] * _PRIOR_WORDS))
+    if usual < _LOWEST_USUAL:  # most of the text is wrong, so it is no guide
+        usual = _USUAL_MARGIN
+    limit = _OUTLIER * max((1 - usual) / (1 - _USUAL_MARGIN), 1)  # a worse fit varies more
+    gaps = dict.fromkeys(doubted, np.inf)
+    gaps |= {n: (usual - own.margin) * (own.end - own.start) ** 0.5 for n, own in judged.items()}
+    outliers = []
+    for place, own in judged.items():
+        # A wrong word takes frames from its neighbours, or leaves them its own.
+        beside_worse = max(gaps.get(place - 1, 0), gaps.get(place + 1, 0)) > gaps[place]
+        if gaps[place] > limit * (_BESIDE_WORSE if beside_worse else 1):
+            outliers.append(Doubt("poor match", place, place + 1, own.start, own.end))
+    return list(heapq.merge(doubts, outliers, key=lambda doubt: doubt.first))
+
+
+def doubted_words(doubts: Sequence[Doubt]) -> set[int]:
+    return {place for doubt in doubts for place in range(doubt.first, doubt.last)}
 
 
 def sound_runs(count: int, doubts: Sequence[Doubt]) -> list[range]:

@@ -87,6 +87,7 @@ class _Step(NamedTuple):
 _SEARCHING = _Step((1, 1, 2), 0.3)
 _STRICT = _Step(ladder.FIRST_MIXTURES, 0.18)
 _IN_CONTEXT = _Step((), 0.26)
+_FINISHED_FILLER = 0.3
 
 
 @dataclass(frozen=True)
@@ -140,7 +141,7 @@ def cut_with_model(long: Sequence[Recording], model: Model, analyser: Analyser) 
         words = topology.lexicon.encode(script.words)
         try:
             placements, timeline = place_words(
-                source, words, topology, model, analyser.workers.cores
+                source, words, topology, model, _FINISHED_FILLER, analyser.workers.cores
             )
         except AarError as error:
             log.warning("%s (left out)", error)

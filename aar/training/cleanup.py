@@ -56,6 +56,7 @@ class Fits(NamedTuple):
 class Cleaned(NamedTuple):
     recordings: list[Recording]
     left_out: list[LeftOut]
+    transcripts_fit: bool  # see `Summary`
 
 
 def cross_validated(passes: Passes, aligning: Aligning) -> list[Stream]:
@@ -115,6 +116,7 @@ def transcript_fits(passes: Passes, aligning: Aligning, streams: Sequence[Stream
 def clean(voices: Sequence[TrainingVoice], fits: Fits | None) -> Cleaned:
     """Drop the wrong transcripts. Of copies, keep the first with the text that fits best."""
     recordings = [recording for voice in voices for recording in voice.recordings]
+    transcripts_fit = fits is None or fits.telling
     fits = fits or Fits(*np.full((2, len(recordings)), np.nan))
     reasons = dict.fromkeys(np.flatnonzero(fits.wrong).tolist(), "text does not match the audio")
     for group in find_duplicates(voices):
@@ -127,6 +129,7 @@ def clean(voices: Sequence[TrainingVoice], fits: Fits | None) -> Cleaned:
     return Cleaned(
         [recording for place, recording in enumerate(recordings) if place not in reasons],
         [leave_out(recordings[place], reasons[place]) for place in sorted(reasons)],
+        transcripts_fit,
     )
 
 

@@ -1,12 +1,13 @@
 """Find utterances whose audio is the same, even at another level or through another codec.
 
-A coarse fingerprint finds each one's nearest other. Their frames then decide, since two takes of
+A coarse fingerprint finds each one's nearest other. Their waveforms then decide, since two takes of
 one sentence share its outline but never its detail.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.fft import irfft, next_fast_len, rfft
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -15,7 +16,9 @@ from aar.training.voices import TrainingVoice
 _CEPSTRA = slice(1, 9)  # the columns that are compared; energy is alike in all speech
 _BINS = 12  # of time, in a fingerprint
 _SLACK = 25  # frames by which two copies' ends may differ
-_ALIKE, _SAME = 0.85, 0.7  # correlations: of fingerprints, and of the changes from frame to frame
+_ALIKE, _SAME = 0.7, 0.7  # correlations: of fingerprints, and of waveforms
+_RATE = 8000  # Hz; every codec keeps this much
+_FINER = 4  # lags to a sample, since a copy may start between two
 _BLOCK = 512  # utterances at a time
 
 
@@ -24,10 +27,11 @@ def find_duplicates(voices: Sequence[TrainingVoice]) -> list[np.ndarray]:
     places = [(voice, number) for voice in voices for number in range(len(voice.clips))]
     prints = np.array([_fingerprint(_cepstra(*place)) for place in places])
     lengths = np.array([np.ptp(voice.clips[number].segments) for voice, number in places])
+    recordings = [voice.recordings[number] for voice, number in places]
     pairs = [
         (one, other)
         for one, other in _nearest_pairs(prints, lengths)
-        if _correlation(_cepstra(*places[one]), _cepstra(*places[other])) > _SAME
+        if _correlation(recordings[one].samples(_RATE), recordings[other].samples(_RATE)) > _SAME
     ]
     if not pairs:
         return []
@@ -44,9 +48,10 @@ def _cepstra(voice: TrainingVoice, number: int) -> np.ndarray:
 
 
 def _fingerprint(cepstra: np.ndarray) -> np.ndarray:
+    """Of length one, with each cepstrum counting alike."""
     edges = np.linspace(0, len(cepstra), _BINS, endpoint=False).astype(int)
     sums = np.add.reduceat(cepstra - cepstra.mean(axis=0), edges)
-    return _unit(sums).ravel()
+    return (sums / (np.linalg.norm(sums, axis=0) * sums.shape[1] ** 0.5 + 1e-9)).ravel()
 
 
 def _nearest_pairs(prints: np.ndarray, lengths: np.ndarray) -> list[tuple[int, int]]:
@@ -65,12 +70,9 @@ def _nearest_pairs(prints: np.ndarray, lengths: np.ndarray) -> list[tuple[int, i
 
 
 def _correlation(one: np.ndarray, other: np.ndarray) -> float:
-    """Of the changes from frame to frame, at the best lag."""
-    one, other = (_unit(np.diff(cepstra, axis=0)) for cepstra in (one, other))
-    padded = np.pad(other, ((_SLACK, _SLACK + len(one)), (0, 0)))
-    return max(float(np.vdot(one, padded[lag : lag + len(one)])) for lag in range(2 * _SLACK + 1))
-
-
-def _unit(values: np.ndarray) -> np.ndarray:
-    """Of length one, with each column counting alike."""
-    return values / (np.linalg.norm(values, axis=0) * values.shape[1] ** 0.5 + 1e-9)
+    """Of two waveforms at the best lag. Their slopes are taken, or a like pitch would pass."""
+    one, other = np.diff(one), np.diff(other)
+    size = next_fast_len(len(one) + len(other), real=True)
+    spectrum = rfft(one, size) * rfft(other, size).conj()
+    by_lag = _FINER * irfft(spectrum, _FINER * size)
+    return float(np.abs(by_lag).max() / (np.linalg.norm(one) * np.linalg.norm(other)))

@@ -19,6 +19,7 @@ _MOST_QUOTED = 1000  # characters
 class LeftOut(NamedTuple):
     name: str  # of the recording, as the corpus gives it
     stretch: Doubtful
+    named: bool = False  # whether a warning has named it already
 
 
 def leave_out(recording: Recording, reason: str, fix: str = "correct or remove it") -> LeftOut:
@@ -30,16 +31,17 @@ def leave_out(recording: Recording, reason: str, fix: str = "correct or remove i
     if recording.voice:
         return LeftOut(utterance.name.rpartition(" ")[0], stretch)
     log.warning("%s: %s; %s (left out)", utterance.source, reason, fix)
-    return LeftOut(utterance.name, stretch)
+    return LeftOut(utterance.name, stretch, named=True)
 
 
 def report_left_out(left_out: Sequence[LeftOut], model: Path | None, overwrite: bool) -> None:
     """Write MODEL.left-out.tsv or, with no model folder, log the rows."""
     if model is None:
-        for name, own in left_out:
+        for name, own in (row[:2] for row in left_out if not row.named):
             log.warning("%s: %.2f to %.2f s: %s %s", name, own.start, own.end, own.reason, own.text)
         return
-    base, table = os.path.abspath(model), doubts_table(left_out).encode(errors="surrogateescape")
+    table = doubts_table([row[:2] for row in left_out]).encode(errors="surrogateescape")
+    base = os.path.abspath(model)
     path = Path(f"{base}.left-out.tsv")
     header = table.partition(b"\n")[0] + b"\n"
     if overwrite and path.is_file() and path.read_bytes().startswith(header):  # the old model's

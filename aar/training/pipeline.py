@@ -170,7 +170,7 @@ def _learn(
         preset,
         settings,
         [],
-        reporting.summarise(trained.voices + held, checked),
+        reporting.summarise(trained.voices + held, checked, voices.transcripts_fit),
         syllabifier.rules,
         [" ".join([word, *sounds]) for word, sounds in syllabifier.pronunciations.items()],
         analyser.front_end.mel_filters,

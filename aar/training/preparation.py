@@ -30,6 +30,7 @@ class Prepared:
     aligning: Aligning
     curve: list[float]  # see `Passes.curve`
     left_out: list[LeftOut]
+    transcripts_fit: bool
 
 
 def prepare(recordings: list[Recording], analyser: Analyser, corpus: object) -> Prepared:
@@ -47,7 +48,17 @@ def prepare(recordings: list[Recording], analyser: Analyser, corpus: object) -> 
     _discard(voices)
     require_speech(main, _FEWEST_SPEECH_SECONDS, analyser, corpus)
     mean = normalise_voices(main + tuning + spare)
-    return Prepared(main, tuning, spare, split.description, mean, aligning, curve, cleaned.left_out)
+    return Prepared(
+        main=main,
+        tuning=tuning,
+        spare=spare,
+        held_back=split.description,
+        mean=mean,
+        aligning=aligning,
+        curve=curve,
+        left_out=cleaned.left_out,
+        transcripts_fit=cleaned.transcripts_fit,
+    )
 
 
 def require_speech(

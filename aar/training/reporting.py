@@ -12,7 +12,7 @@ from aar.training.selection import FEWEST_TO_TUNE
 from aar.training.voices import TrainingVoice
 
 _WARNINGS_SHOWN = 5
-_USELESS_WER = 0.95
+_USELESS_WER, _CHANCE_WER = 0.95, 0.7
 _FEWEST_TO_JUDGE = 50  # held-back words
 
 
@@ -32,7 +32,7 @@ def announce(checked: Check, corpus: object) -> None:
         raise AarError(f"{corpus}: no recording can be used; mend the faults named above")
 
 
-def summarise(voices: Sequence[TrainingVoice], checked: Check) -> Summary:
+def summarise(voices: Sequence[TrainingVoice], checked: Check, transcripts_fit: bool) -> Summary:
     used = [recording for voice in voices for recording in voice.recordings]
     files = {recording.utterance.audio for recording in used}
     recordings = sum(not item.voice for item in used) + sum(
@@ -44,6 +44,7 @@ def summarise(voices: Sequence[TrainingVoice], checked: Check) -> Summary:
         speakers=len(checked.speakers),
         hours=round(sum(recording.seconds for recording in used) / 3600, 3),
         recorded_rate=checked.recorded_rate,
+        transcripts_fit=transcripts_fit,
     )
 
 
@@ -60,7 +61,9 @@ def conclude(model: Model, checked: Check, seconds: float) -> None:
 
 
 def is_useless(model: Model) -> bool:
-    return (model.tuning.held_back_wer or 0) >= _USELESS_WER
+    """With a small vocabulary, chance alone gets some words right."""
+    limit = _USELESS_WER if model.summary.transcripts_fit else _CHANCE_WER
+    return (model.tuning.held_back_wer or 0) >= limit
 
 
 def shortcoming(model: Model) -> str | None:
@@ -68,7 +71,7 @@ def shortcoming(model: Model) -> str | None:
     tuning = model.tuning
     if is_useless(model):
         return (
-            "not usable: it got nearly every held-back word wrong; "
+            "not usable: it got most held-back words wrong; "
             "check that each transcript is its recording's, and add speech and --text"
         )
     if tuning.calibration == UNPROVEN and not tuning.held_back_words:

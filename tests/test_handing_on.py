@@ -1,0 +1,58 @@
+"""What goes with a model to other people, and what does not."""
+
+import sys
+from dataclasses import replace
+
+import numpy as np
+import soundfile
+from msgspec import structs
+from test_released_models import FROZEN
+from toy_speech import RATE
+
+import aar
+from aar.neural import encoder
+
+
+def test_a_phrase_said_once_cannot_be_read_back(corpus, tmp_path):
+    (tmp_path / "text.txt").write_text("kiki lolo sese tutu\n" + "mimi koko susu\n" * 2)
+    model = aar.train(corpus, text=tmp_path / "text.txt", config={"weights": {"network": 0}})
+    aar.save_arpa(model, tmp_path / "model.arpa")
+    listed = (tmp_path / "model.arpa").read_text()
+    assert "kiki lolo" in listed and "mimi koko susu" in listed
+    assert "kiki lolo sese" not in listed and "lolo sese tutu" not in listed
+
+
+def test_adapting_carries_the_card_and_the_licence(tmp_path):
+    (tmp_path / "words.txt").write_text("banana")
+    old = aar.load_model("en-spelling")
+    aar.adapt(old, tmp_path / "once", words=tmp_path / "words.txt")
+    aar.adapt(tmp_path / "once", tmp_path / "twice", words=tmp_path / "words.txt")
+    assert (tmp_path / "twice/LICENSE-AN4.txt").read_bytes() == old.documents["LICENSE-AN4.txt"]
+    card = (tmp_path / "twice/README.md").read_bytes()
+    assert card.endswith(old.documents["README.md"]) and card.count(b"`aar adapt`") == 1
+
+
+def test_adapting_the_standard_preset_needs_no_extra(cli, test_corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(encoder, "find_spec", lambda _: None)
+    monkeypatch.setitem(sys.modules, "aar.neural.whisper", None)
+    encoder._load.cache_clear()
+    run = cli("adapt", FROZEN / "accurate", "-o", tmp_path / "new", "--corpus", test_corpus)
+    assert run.status == 1 and "aar[accurate]" in run.err
+
+    old = aar.load_model(FROZEN / "accurate").with_preset("standard")
+    before, after = (m.acoustics.networks for m in (old, aar.adapt(old, corpus=test_corpus)))
+    assert np.array_equal(before["encoder"].layers.last, after["encoder"].layers.last)
+    assert not np.array_equal(before["cepstra"].layers.last, after["cepstra"].layers.last)
+
+
+def test_a_telephone_model_adapts_to_the_band_that_it_will_hear(model, test_corpus, tmp_path):
+    narrow = replace(model, summary=structs.replace(model.summary, recorded_rate=8000))
+    for path in test_corpus.parent.glob("*/*.wav"):  # the same speech, under a whistle at 7 kHz
+        samples = soundfile.read(path)[0]
+        whistle = 0.05 * np.sin(2 * np.pi * 7000 * np.arange(len(samples)) / RATE)
+        copy = tmp_path / path.relative_to(test_corpus.parent)
+        copy.parent.mkdir(exist_ok=True)
+        soundfile.write(copy, samples + whistle, RATE)
+        copy.with_suffix(".txt").write_text(path.with_suffix(".txt").read_text())
+    plain, whistled = (aar.adapt(narrow, corpus=own) for own in (test_corpus.parent, tmp_path))
+    np.testing.assert_allclose(whistled.feature_mean, plain.feature_mean, atol=0.05)
