@@ -17,10 +17,10 @@ glides: [y, r, v]
 classes:
   velar: [k, kh, g, gh]
   palatal: [c, ch, j, jh]
-  retroflex: [tx, txh, dx, dxh]
-  dental: [t, th, d, dh]
+  retroflex: [tx, txh, dx, dxh, nx]
+  dental: [t, th, d, dh, n]
 letter_offsets: {
-  0x01: nasal, 0x02: nasal, 0x03: h, 0x3D: "",
+  0x01: nv, 0x02: nasal, 0x03: h, 0x3D: "",
   0x05: a, 0x06: aa, 0x07: i, 0x08: ii, 0x09: u, 0x0A: uu, 0x0B: r i, 0x0C: l i,
   0x0D: e, 0x0E: e, 0x0F: ee, 0x10: ai, 0x11: o, 0x12: o, 0x13: oo, 0x14: au,
   0x15: k a, 0x16: kh a, 0x17: g a, 0x18: gh a, 0x19: ng a,
@@ -37,8 +37,13 @@ sign_offsets: {
   0x45: e, 0x46: e, 0x47: ee, 0x48: ai, 0x49: o, 0x4A: o, 0x4B: oo, 0x4C: au,
   0x4D: "", 0x57: au, 0x62: l i, 0x63: l ii,
 }
-letters: {ৎ: t, ৰ: r a, ৱ: v a, ୱ: v a, "ੰ": nasal}  # outside the shared layout
-rewrites:  # the nasal sign takes the place of the consonant after it
+letters: {  # where a script departs from the shared layout
+  ৎ: t, ৰ: r a, ৱ: v a, "ং": ng, ঢ়: rxh a, য: j a, য়: y a,
+  ୱ: v a, "ଂ": ng, ଢ଼: rxh a, ଯ: j a,
+  "ੰ": nasal, ੲ: a, ੳ: a, ਸ਼: sh a, ਖ਼: khx a, ਜ਼: jz a, ਫ਼: phf a,
+}
+signs: {"্য": y a}
+rewrites:  # the nasal sign takes the place of the consonant after it; nv is a vowel's nasality
   - nasal -> ng / _ velar
   - nasal -> nj / _ palatal
   - nasal -> nx / _ retroflex

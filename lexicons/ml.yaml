@@ -5,7 +5,7 @@ letters: {
   "ം": m, ൺ: nx, ൻ: n, ർ: rr, ൽ: l, ൾ: lx, ൿ: k, ൎ: rr,  # consonants with no vowel
   ഫ: f a, ഋ: rr u,
 }
-signs: {"്": ux, "ൃ": rr u}
+signs: {"്": ux, "ു്": ux, "ൃ": rr u}
 vowels: [ux]
 glides: [y, r, v]
 rewrites:

@@ -28,7 +28,7 @@ def cutter(text, language=None, pronunciations=None):
         ),
         ("3.5, U.S. end.Next", ["3.5", "u.s", "end", "next"]),
         ("ሰላም፡ዓለም። नमस्ते।", ["ሰላም", "ዓለም", "नमस्ते"]),
-        ("İki ﬁn", ["iki", "fin"]),
+        ("İki ﬁn", ["iki", "ﬁn"]),
     ],
 )
 def test_normalise(text, words):

@@ -7,7 +7,6 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
-import aar
 from aar.commands.train import add_spelling_options
 
 
@@ -17,10 +16,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    from aar.jobs.spelling import explain_syllables  # so that --help stays quick
+
     text = " ".join(options.words)
-    cut = aar.syllables(text, language=options.language, pronunciations=options.pronunciations)
-    for word, parts in cut:
+    for word, parts, fault in explain_syllables(text, options.language, options.pronunciations):
         sounds = " . ".join(" ".join(part.sounds) for part in parts)
         written = "-".join(part.text for part in parts)
-        print(word, written, sounds or "(a numeral, or letters that the rules lack)", sep="\t")
+        print(word, written, sounds or f"({fault})", sep="\t")
     return 0

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from aar.files.plain import PathName
+from aar.text.characters import as_written
 from aar.text.normalise import normalise
 from aar.text.syllables import Syllable, make_syllabifier
 
@@ -11,6 +12,13 @@ def syllables(
     text: str, *, language: str | None = None, pronunciations: PathName | None = None
 ) -> list[tuple[str, list[Syllable]]]:
     """Each normalised word and its syllables; none for a numeral or a word in another script."""
-    words, listed = normalise(text), Path(pronunciations) if pronunciations else None
-    syllabifier = make_syllabifier([text], language, listed, "the text")
-    return [(word, syllabifier(word) or []) for word in words]
+    return [(word, parts) for word, parts, _ in explain_syllables(text, language, pronunciations)]
+
+
+def explain_syllables(
+    text: str, language: str | None, pronunciations: PathName | None
+) -> list[tuple[str, list[Syllable], str | None]]:
+    """The same, with the reason for each word that has none."""
+    listed = Path(pronunciations) if pronunciations else None
+    cut = make_syllabifier([text], language, listed, "the text")
+    return [(as_written(w), cut(w) or [], cut.fault(w)) for w in normalise(text, cut.rules)]

@@ -11,6 +11,7 @@ from os.path import commonprefix
 import numpy as np
 
 from aar.language.pieces import JOIN, Spellings, spell
+from aar.text.characters import as_written
 from aar.text.notes import NOTE
 from aar.text.syllables import MOST_LETTERS, Syllabifier
 
@@ -83,7 +84,10 @@ class Lexicon:
             ways = [[head, *cut(tail, True)] for head, tail in heads if head and cut(tail, True)]
             return min(ways, key=len, default=[])
 
-        return lambda word: cut(word) if len(word) <= MOST_LETTERS or word in self.index else []
+        def find(word: str) -> list[int]:
+            return cut(as_written(word)) if len(word) <= MOST_LETTERS or word in self.index else []
+
+        return find
 
     def syllables_of(self, word: int) -> np.ndarray:
         return self.word_syllables[self.word_starts[word] : self.word_starts[word + 1]]

@@ -12,10 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from aar.ragged import starts_of
+from aar.text.characters import PLUS, as_written
 from aar.text.syllables import Syllable
 
 JOIN = "+"
-_BETWEEN, _VARIANT = "-", "~"  # normalised words hold none of these three
+_BETWEEN, _VARIANT = "-", "~"
+# Where these three are letters, a piece's name has their wide forms.
+_ESCAPE = str.maketrans("+-~", PLUS + "－～")
+_UNESCAPE = {wide: plain for plain, wide in _ESCAPE.items()}
 _ROUND = 1.5  # each round merges pairs down to this many times rarer than the commonest
 
 Spellings = Mapping[str, Sequence[Syllable]]
@@ -46,7 +50,7 @@ def cut_words(words: Spellings, counts: Mapping[str, int], fewest: int) -> Vocab
         for first, last in pairwise([*offsets[low:high], len(parts)]):
             before, after = JOIN * (first > 0), JOIN * (last < len(parts))
             if (key := (before, after, *parts[first:last])) not in names:
-                text = _BETWEEN.join(part.text for part in parts[first:last])
+                text = _BETWEEN.join(part.text.translate(_ESCAPE) for part in parts[first:last])
                 uses[plain := before + text + after] += 1
                 text += f"{_VARIANT}{uses[plain]}" * (uses[plain] > 1)  # the same but in sound
                 names[key] = before + text + after if before or after else word
@@ -56,7 +60,11 @@ def cut_words(words: Spellings, counts: Mapping[str, int], fewest: int) -> Vocab
 
 
 def written_syllables(piece: str) -> list[str]:
-    return piece.strip(JOIN).partition(_VARIANT)[0].split(_BETWEEN)
+    """A whole word's name does not show its syllables, so it gives one text."""
+    if JOIN not in piece:
+        return [as_written(piece)]
+    texts = piece.strip(JOIN).partition(_VARIANT)[0].split(_BETWEEN)
+    return [text.translate(_UNESCAPE) for text in texts]
 
 
 def spell(pieces: Iterable[str]) -> str:

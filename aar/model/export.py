@@ -23,7 +23,7 @@ def syllable_hmm(model: Model, syllable: str, stream: str = "mfcc") -> "GMMHMM":
         raise AarError(
             f"there is no stream `{stream}`; choose {', '.join(model.acoustics.streams)}"
         )
-    words = normalise(syllable)
+    words = normalise(syllable, model.rules)
     parts = model.syllabifier(words[0]) if len(words) == 1 else None
     if not parts or len(parts) != 1:
         raise AarError(f"`{syllable}` is not one {model.rules.script} syllable; give just one")

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
-from aar.text.normalise import normalise
-from aar.text.notes import NOTE, SENTENCE_MARKS, split_notes
+from aar.text.normalise import Normaliser, normaliser
+from aar.text.notes import NOTE, SENTENCE_MARKS, split_notes, spoken_text
 from aar.text.rules import Rules
 
-_SENTENCE_END = re.compile(r"[.!?…।॥።፧։؟۔][\"'”’»)\]]*$")
+_SENTENCE_END = re.compile(r"([.!?…।॥።፧։؟۔။។᱾།。！？])[\"'”’»)\]]*$")
 _TOKEN = re.compile(r"[^\s፡]+፡*|\n")  # Ethiopic may part its words with ፡ alone
 
 
@@ -24,11 +24,14 @@ class Script:
 
     @classmethod
     def parse(cls, text: str, rules: Rules | None = None) -> "Script":
+        cutter = normaliser(rules)
+        tokens = list(_tokens(re.sub(r"\r\n?", "\n", text), cutter))
+        unquoted = iter(cutter.unquote([word for _, quoted in tokens for word in quoted]))
         words, written, owners, breaks = list[str](), list[str](), list[int](), [True]
         opening = ""  # punctuation that stands before the first word
-        for token, own in _tokens(re.sub(r"\r\n?", "\n", text), rules):
+        for token, quoted in tokens:
+            own = [word for word in islice(unquoted, len(quoted)) if word]
             if own:
-                own[-1] = own[-1].rstrip("'") if _closes_quote(token, written) else own[-1]
                 words += own
                 owners += [len(written)] * len(own)
                 breaks += [False] * len(own)
@@ -38,7 +41,7 @@ class Script:
                 written[-1] += " " + token
             elif token != "\n":
                 opening += token + " "
-            breaks[-1] |= token == "\n" or bool(_SENTENCE_END.search(token))
+            breaks[-1] |= token == "\n" or _ends_sentence(token, own)
         breaks[-1] = True
         return cls(words, written, np.array(owners, np.int64), np.array(breaks))
 
@@ -57,16 +60,16 @@ class Script:
         )
 
 
-def _tokens(text: str, rules: Rules | None) -> Iterator[tuple[str, list[str]]]:
+def _tokens(text: str, cutter: Normaliser) -> Iterator[tuple[str, list[str]]]:
     """Each written token or line end, and its words."""
     for place, part in enumerate(split_notes(text)):
         if place % 2:
             yield part, [] if part.lower() in SENTENCE_MARKS else [NOTE]
         else:
-            yield from ((token, normalise(token, rules)) for token in _TOKEN.findall(part))
+            yield from ((token, cutter.split(spoken_text(token))) for token in _TOKEN.findall(part))
 
 
-def _closes_quote(token: str, written: list[str]) -> bool:
-    return token.rstrip(".,!?;:")[-1:] in ("'", "’") and any(
-        w[0] in "'‘" for w in [*written[-60:], token]
-    )
+def _ends_sentence(token: str, words: list[str]) -> bool:
+    """A mark that its word keeps is a letter, as ? may be."""
+    found = _SENTENCE_END.search(token)
+    return found is not None and not (words and words[-1].endswith(found[1]))

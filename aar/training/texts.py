@@ -10,6 +10,7 @@ from aar.errors import AarError
 from aar.files.plain import read_lines
 from aar.language.lexicon import FIRST_SOUND, Lexicon, build_lexicon
 from aar.progress import log
+from aar.text.characters import as_written
 from aar.text.normalise import normalise
 from aar.text.notes import NOTE
 from aar.text.rules import Rules
@@ -51,6 +52,11 @@ def check_script(text: Sequence[Sentence], syllabifier: Syllabifier, source: obj
         )
 
 
+def name_rejected(words: Sequence[str], syllabifier: Syllabifier) -> str:
+    """The first few words, each with the reason that it has no syllables."""
+    return ", ".join(f"{as_written(word[:30])} ({syllabifier.fault(word)})" for word in words[:3])
+
+
 def heard_lexicon(transcripts: Iterable[Sentence], syllabifier: Syllabifier) -> Lexicon:
     """The transcripts' words, whole. Those that cannot be spelled are named."""
     counts = Counter(word for words in transcripts for word in words)
@@ -62,6 +68,6 @@ def heard_lexicon(transcripts: Iterable[Sentence], syllabifier: Syllabifier) -> 
         log.warning(
             "%d numerals or foreign words, such as %s, cannot be recognized; "
             "spell them out, or list them in --pronunciations",
-            len(unspelled), ", ".join(word[:30] for word in unspelled[:3]),
+            len(unspelled), name_rejected(unspelled, syllabifier),
         )  # fmt: skip
     return lexicon

@@ -1,0 +1,4 @@
+# Gujarati drops the inherent vowel where Hindi does.
+name: Gujarati
+script: Gujarati
+extends: hi

@@ -1,0 +1,4 @@
+# Punjabi drops the inherent vowel where Hindi does.
+name: Gurmukhi
+script: Gurmukhi
+extends: hi
