@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 
-from aar.text.notes import NOTE
+from aar.files.notes import NOTE
 
 APOSTROPHES = "'’‘‛`´′᾽՚"  # shapes that may be quotation marks too
 LETTER_APOSTROPHE = "ʼ"

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from functools import cache
 
+from aar.files.notes import NOTE, is_note, spoken_text
 from aar.text.characters import (
     APOSTROPHES,
     JOINERS,
@@ -13,7 +14,6 @@ from aar.text.characters import (
     main_script,
     script_of,
 )
-from aar.text.notes import NOTE, is_note, spoken_text
 from aar.text.rules import Orthography, Rules, cased
 
 __all__ = ["NOTE", "is_note", "main_script", "normalise", "normaliser", "script_of"]
