@@ -1,31 +1,56 @@
-"""Read a Kaldi data folder: wav.scp and text, and perhaps segments and utt2spk."""
+"""Read a Kaldi data folder: wav.scp and text, and the files that add times, channels, speakers."""
 
 import os
+import unicodedata
+from functools import cache
 from pathlib import Path
 
 from aar.errors import AarError
-from aar.files.audio import read_header
+from aar.files.audio import count_channels, read_header
+from aar.files.audio_paths import AudioFinder
+from aar.files.excerpt_columns import channel_number
+from aar.files.kaldi_commands import Entry, read_entry
 from aar.files.plain import read_lines
 from aar.files.utterance import Corpus, Utterance
 
 
 def read_kaldi(folder: Path) -> Corpus:
     recordings, texts = _pairs(folder / "wav.scp"), _pairs(folder / "text")
-    segments, speakers = (
-        _pairs(folder / n) if (folder / n).exists() else {} for n in ("segments", "utt2spk")
+    segments, speakers, sides = (
+        _pairs(folder / name) if (folder / name).exists() else {}
+        for name in ("segments", "utt2spk", "reco2file_and_channel")
     )
+    # Kaldi's paths are relative to the recipe's folder, which is some way above the data.
+    finders = [AudioFinder(base) for base in (folder, *folder.absolute().parents[:3], Path())]
+
+    @cache
+    def find_recording(name: str) -> tuple[Path, Entry]:
+        entry = read_entry(recordings[name], f"{folder / 'wav.scp'}: `{name}`")
+        places = (finder.at(entry.file) for finder in finders)
+        audio = next(filter(os.path.isfile, places), folder / entry.file)
+        # A side is often a mono file already, and then its letter serves for scoring alone.
+        if name in sides and not entry.is_mono and count_channels(audio) > 1:
+            place = f"{folder / 'reco2file_and_channel'}: `{name}`"
+            side = sides[name].rpartition(" ")[2].rpartition("\t")[2]
+            entry = entry._replace(channel=channel_number(side, int(side != "0"), place))
+        return audio, entry
+
     corpus = Corpus()
     for name, text in texts.items():
         try:
-            recording, *times = segments.get(name, "").split() or [name]
+            recording, *fields = segments.get(name, "").split() or [name]
+            recording = unicodedata.normalize("NFC", recording)
             if recording not in recordings:
                 raise AarError(f"{folder / 'wav.scp'}: no audio for `{name}`; add a line for it")
-            audio = _audio(recordings[recording], recording, folder)
-            span = _span(times, audio, name, folder) if name in segments else None
+            audio, entry = find_recording(recording)
+            place = f"{folder / 'segments'}: `{name}`"
+            span = _span(fields[:2], audio, place) if name in segments else None
+            channel = entry.channel
+            if len(fields) > 2 and not entry.is_mono:
+                channel = channel_number(fields[2], 0, place)
             speaker = speakers.get(name, name)  # by custom, its own id means that it is unknown
-            corpus.utterances.append(
-                Utterance(name, audio, "" if speaker == name else speaker, text, span)
-            )
+            speaker = "" if speaker == name else speaker
+            corpus.utterances.append(Utterance(name, audio, speaker, text, span, channel=channel))
         except AarError as error:
             corpus.faults.append(str(error))
     untexted = [name for name in segments or recordings if name not in texts]
@@ -40,26 +65,15 @@ def _pairs(path: Path) -> dict[str, str]:
     for number, line in enumerate(read_lines(path), 1):
         if line.strip():
             key, *rest = line.strip().split(None, 1)
+            key = unicodedata.normalize("NFC", key)
             if pairs.setdefault(key, "".join(rest)) != "".join(rest):
                 raise AarError(f"{path}: line {number} repeats the id `{key}`; give each its own")
     return pairs
 
 
-def _audio(entry: str, name: str, folder: Path) -> Path:
-    if entry.endswith("|"):
-        raise AarError(
-            f"{folder / 'wav.scp'}: `{name}` is a command, which is never run; give the file's path"
-        )
-    # Kaldi's paths are relative to the recipe's folder, which is some way above the data.
-    places = [base / entry.strip('"') for base in (folder, *folder.absolute().parents[:3], Path())]
-    return next((path for path in places if os.path.isfile(path)), places[0])
-
-
-def _span(times: list[str], audio: Path, name: str, folder: Path) -> tuple[float, float]:
+def _span(times: list[str], audio: Path, place: str) -> tuple[float, float]:
     try:
-        start, end = map(float, times[:2])
+        start, end = (float(time.replace(",", ".")) for time in times)
     except ValueError:
-        raise AarError(
-            f"{folder / 'segments'}: `{name}` needs a start and an end in seconds"
-        ) from None
+        raise AarError(f"{place} needs a start and an end in seconds") from None
     return start, read_header(audio)[0] if end == -1 else end

@@ -3,14 +3,51 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from aar.errors import AarError
+from aar.files.intervals import letters
+from aar.files.marked_speech import group_marks, marking_faults
 from aar.files.marks import read_marks
-from aar.files.plain import read_lines
+from aar.files.plain import MOST_LINE_CHARACTERS, read_lines
+from aar.files.tier_choice import choose_tiers
+from aar.files.tier_report import TierReport, quote_names
 
 
-def read_transcript(path: Path, tiers: Sequence[str] = ()) -> tuple[str, list[str]]:
-    """The text, with one utterance on a line, and lines that report on tiers and faults."""
-    found = read_marks(path)
-    if found is None:
+def read_transcript(
+    path: Path, tiers: Sequence[str] = (), audio: Path | None = None, channel: int | None = None
+) -> tuple[str, list[str]]:
+    """The text, with one utterance on a line, and lines that report on tiers and faults.
+
+    Given a `channel` of `audio`, speakers who have another channel are left out.
+    """
+    report, annotations = TierReport(tiers), read_marks(path)
+    if annotations is None:
+        report.check_wanted(path)
         return "\n".join(read_lines(path)), []
-    marks = sorted(m for tier in found if not tiers or tier.name in tiers for m in tier.marks)
-    return "\n".join(mark.text for mark in marks), []
+    choice = choose_tiers(annotations.tiers, report.wanted, audio)
+    report.add(path, choice)
+    report.check_wanted(path)
+    faults = marking_faults(path, annotations, choice)
+    if not choice.used:
+        raise AarError(faults[0])
+    timed_lines: list[tuple[float, str]] = []
+    for candidate in choice.used:
+        if channel and not tiers and choice.channels.get(candidate, channel) != channel:
+            name = quote_names([candidate.tier.name])
+            faults.append(f"{path}: tier {name} is left out, as it is not on channel {channel}")
+            continue
+        passages = list(group_marks(candidate.marks, None))
+        timed_lines += [(passage.marks[0].start, passage.text) for passage in passages]
+        # A note alone still takes up audio, and words whose times are wrong were still said.
+        grouped = {mark.start for passage in passages for mark in passage.marks}
+        timed_lines += [
+            (mark.start, mark.text)
+            for mark in candidate.marks
+            if mark.end <= mark.start or not (letters(mark.text) or max(mark.start, 0) in grouped)
+        ]
+    lines = [text for _, text in sorted(timed_lines, key=lambda line: line[0])]
+    if any(len(line) > MOST_LINE_CHARACTERS for line in lines):
+        raise AarError(
+            f"{path}: an annotation is over the limit of {MOST_LINE_CHARACTERS:,} characters; "
+            "break it"
+        )
+    return "\n".join(lines), report.lines() + report.warnings() + faults

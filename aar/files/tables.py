@@ -1,7 +1,8 @@
 """Find the header of a TSV or CSV file and read its rows."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from aar.errors import AarError
@@ -9,39 +10,67 @@ from aar.errors import AarError
 # Each column, and the headings that people give it, most specific first.
 HEADINGS = {
     "path": ("path", "audio", "audio_path", "audio_filepath", "file", "filename", "file_name",
-             "wav", "wav_filename", "id", "utterance", "utt_id"),
+             "wav", "wav_filename", "audio_file", "audio_file_name", "file_path", "filepath",
+             "wav_path", "recording_id", "id", "utterance", "utt_id"),
     "text": ("text", "transcript", "transcription", "sentence", "hypothesis", "reference"),
     "speaker": ("speaker", "speaker_id", "client_id"),
     "start": ("start", "start_time", "offset"),
     "end": ("end", "end_time"),
     "duration": ("duration",),
+    "channel": ("channel", "channel_id", "channel_selector", "channels"),
 }  # fmt: skip
-_SEPARATORS = "\t,;|"
+SEPARATORS = "\t|;,"
 _MOST_TITLE_LINES = 50
 
 Row = tuple[int, dict[str, str]]  # line number, and the value in each column that the file has
 
 
-def read_table(lines: list[str], path: Path) -> list[Row] | None:
-    """The rows below the header, or None if no line names a path and a text column."""
-    for index, line in enumerate(lines[:_MOST_TITLE_LINES]):
-        for separator in _SEPARATORS:
-            cells = [cell.strip().strip('"').strip() for cell in line.split(separator)]
-            columns = find_columns(cells)
-            if "path" in columns and "text" in columns:
-                records = _records(lines[index + 1 :], index + 2, separator, path)
-                return list(_rows(records, cells, columns, path))
+def read_table(lines: list[str], path: Path, text_heading: str = "") -> list[Row] | None:
+    """The rows below the header, or None if no line names a path and a text column.
+
+    `text_heading`, if the header has it, is the text column before all others.
+    """
+    found = find_row(lines, lambda cells: {"path", "text"} <= find_columns(cells).keys())
+    if found is None:
+        return None
+    index, separator = found
+    header = split_cells(lines[index], separator)
+    records = _records(lines[index + 1 :], index + 2, separator or " ", path)
+    return list(_rows(records, header, find_columns(header, text_heading), path))
+
+
+def find_row(
+    lines: list[str],
+    fits: Callable[[list[str]], bool],
+    separators: Sequence[str | None] = SEPARATORS,
+) -> tuple[int, str | None] | None:
+    """The index of the first line near the top whose cells fit, and the separator that parts them.
+
+    The separator None is any run of spaces.
+    """
+    filled = ((index, line) for index, line in enumerate(lines) if line.strip("\t,;| "))
+    for index, line in islice(filled, _MOST_TITLE_LINES):
+        for separator in separators:
+            if fits(split_cells(line, separator)):
+                return index, separator
     return None
 
 
-def find_columns(cells: list[str]) -> dict[str, int]:
+def split_cells(line: str, separator: str | None, most_cuts: int = -1) -> list[str]:
+    return [cell.strip().strip('"').strip() for cell in line.split(separator, most_cuts)]
+
+
+def find_columns(cells: list[str], text_heading: str = "") -> dict[str, int]:
     """The place of each known column among these headings."""
-    names = [cell.lower().replace(" ", "_").replace("-", "_") for cell in cells]
-    return {
+    names = [cell.strip().lower().replace(" ", "_").replace("-", "_") for cell in cells]
+    columns = {
         column: names.index(found[0])
         for column, headings in HEADINGS.items()
         if (found := [heading for heading in headings if heading in names])
     }
+    if text_heading and text_heading in names:
+        columns["text"] = names.index(text_heading)
+    return columns
 
 
 def _records(

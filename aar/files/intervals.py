@@ -1,0 +1,55 @@
+"""What every annotation reader gives: tiers of timed text."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+_BRACKETED = re.compile(
+    r"\[[^\[\]]*\]|<[^<>\s][^<>]*(?<!\s)>(?!>)|\{[^{}]*\}|\(\([^()]*\)\)|【[^【】]*】|\+\+\w+\+\+|!SIL"
+)
+
+
+class Mark(NamedTuple):
+    start: float  # seconds
+    end: float
+    text: str
+    parts: int = 1  # annotations in it, where the boundaries between them have no time
+
+
+@dataclass(frozen=True, eq=False)
+class Tier:
+    name: str  # empty in a format that has no tiers
+    marks: list[Mark]
+    speaker: str = ""
+    faults: list[str] = field(default_factory=list)  # they matter only if the tier is used
+    is_speech: bool = False  # the format says so, as for subtitles
+    has_points: bool = False  # and so no intervals
+    # The rest is ELAN's.
+    kind: str = ""  # the name of its linguistic type
+    parent: str = ""
+    subdivides: bool = False  # its annotations are parts of its parent's
+    has_vocabulary: bool = False  # its values come from a controlled vocabulary
+
+
+@dataclass(frozen=True)
+class Annotations:
+    tiers: list[Tier]
+    faults: list[str] = field(default_factory=list)
+    media: list[str] = field(default_factory=list)  # names of the recordings that the file links
+
+
+def unbracketed(text: str) -> str:
+    """The text outside brackets, which hold a transcriber's notes."""
+    return _BRACKETED.sub("", text)
+
+
+def letters(text: str) -> str:
+    """The letters and digits of what is said, by which two texts are compared."""
+    folded = unicodedata.normalize("NFD", unbracketed(text).lower())
+    return "".join(char for char in folded if unicodedata.category(char)[0] in "LMN")
+
+
+def fold(name: str) -> str:
+    """A name without the differences that file systems and typists bring in."""
+    return unicodedata.normalize("NFC", name).casefold().strip()
