@@ -56,6 +56,23 @@ def lay_out(folder, files):
             "my audio/a.wav",
             "x",
         ),
+        (
+            {"train.tsv": '7\t12.wav\t"One two.\tone two\to n e |\t900\tMALE', "audio/dev/12.wav": ""},
+            "audio/train/12.wav",
+            "",
+        ),
+        (
+            {f"data/{part}/metadata.csv": "file_name,text\na.wav,one two" for part in ("test", "train")},
+            "data/train/a.wav",
+            "",
+        ),
+        (
+            {"metadata.csv": "file_name,text\ntest/a.wav,no\ntrain/a.wav,one two", "notes.json": ""},
+            "train/a.wav",
+            "",
+        ),
+        ({"a.csv": "path,text,speaker\nn\u00e9/\u00e9.WAV,one two,e\u0301"}, "ne\u0301/e\u0301.wav", "\u00e9"),
+        ({"train/wav.scp": "u e\u0301.wav", "train/text": "u one two"}, "train/\u00e9.wav", ""),
     ],
 )
 def test_published_layouts(tmp_path, files, audio, speaker):
@@ -77,6 +94,85 @@ def test_kaldi_segments_are_used_and_commands_are_never_run(tmp_path):
     assert [u.source for u in corpus.utterances] == [Excerpt(tmp_path / "a.wav", 0.5, 2)]
     assert [fault.split("`")[1] for fault in corpus.faults] == ["r2", "u4", "u3"]
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("entry", "files", "channel"),
+    [
+        ("flac -c -d -s a.wav |", {}, None),
+        ("/opt/sox -t wav 'a.wav' -r 16k -b 16 -t wav - remix 2 gain -3 2>/dev/null |", {}, 2),
+        ("$ROOT/sph2pipe -f wav -p -c 2 a.wav |", {"segments": "u u 0 1 0"}, 2),
+        ("ffmpeg -v 8 -i a.wav -af 'pan=mono|c0=c1' -ar 16000 -f wav pipe:1 |", {}, 2),
+        ("cat a.wav | sox - -c1 -t wav - |", {"segments": "u u 0 1 0"}, None),
+        ("a.wav", {"segments": "u u 0 1 1"}, 2),
+        ("a.wav", {"reco2file_and_channel": "u call B"}, 2),
+        ("mono.wav", {"reco2file_and_channel": "u call B"}, None),
+    ],
+)
+def test_kaldi_names_a_file_and_its_channel(tmp_path, entry, files, channel):
+    soundfile.write(tmp_path / "a.wav", np.zeros((RATE, 2)), RATE)
+    soundfile.write(tmp_path / "mono.wav", np.zeros(RATE), RATE)
+    lay_out(tmp_path, files | {"wav.scp": f"u {entry}", "text": "u mu <unk> !SIL"})
+    (only,) = read_corpus(tmp_path).utterances
+    assert (only.audio.is_file(), only.channel, only.text) == (True, channel, "mu <unk> !SIL")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sox a.wav -t wav - speed 0.9",
+        "sox a.wav -t wav - rate 8k trim 1 2",
+        "sox -r 8000 a.wav -t wav -",
+        "sox a.wav b.wav -t wav -",
+        "flac -cd --skip=100 a.flac",
+        "flac -cd a.flac; flac -cd b.flac",
+        "sph2pipe -t 1:2 a.sph",
+        "ffmpeg -ss 3 -i a.wav -f wav -",
+        "ffmpeg -i a.wav -af atempo=2 -f wav -",
+        "cat a.wav | wav-reverberate - -",
+        "sox 'a.wav",
+        "",
+    ],
+)
+def test_a_command_that_changes_the_audio_is_refused(tmp_path, command):
+    with pytest.raises(aar.AarError, match="`u` is a command, which is never run"):
+        read_corpus(lay_out(tmp_path, {"wav.scp": f"u {command} |", "text": "u mu"}))
+
+
+def read_rows(folder, rows):
+    soundfile.write(folder / "a.wav", np.zeros((4 * RATE, 2)), RATE)
+    if not isinstance(rows, str):
+        rows = "\n".join(json.dumps({"path": "a.wav", "text": "mu"} | row) for row in rows)
+    return read_corpus(lay_out(folder, {"list": rows}) / "list")
+
+
+def test_an_offset_or_a_duration_may_stand_alone(tmp_path):
+    rows = [{"offset": 1}, {"offset": 3, "duration": None}, {"duration": 2}, {"duration": 3.98}]
+    spans = [u.span for u in read_rows(tmp_path, rows).utterances]
+    assert spans == [(1, 4), (3, 4), (0, 2), None]
+
+
+def test_an_empty_time_in_a_table_is_named(tmp_path):
+    table = "path,start,end,text\na,,1,mu\na,1,,mu\na,,,mu\na,nan,2,mu\na,0:02.5,00:00:03,mu"
+    corpus = read_rows(tmp_path, table)
+    assert [u.span for u in corpus.utterances] == [(2.5, 3)]
+    assert [fault.split("line ")[1][0] for fault in corpus.faults] == list("2345")
+
+
+@pytest.mark.parametrize(
+    ("rows", "channels", "warnings"),
+    [
+        ([{"channel": 0}, {"channel": [1]}, {"channel": [0, 1]}], [1, 2, None], 0),
+        ([{"channel": 1, "recording_id": "a"}], [2], 0),
+        ("path,channel,text\na,1,mu\na,2,mu\na,,mu", [1, 2, None], 0),
+        ("path,channel,text\na,B,mu\na,Left,mu", [2, 1], 0),
+        ("path,channel,text\na,1,mu", [1], 1),
+        ("path,channel,text\na,Radio Nova,mu", [None], 1),
+    ],
+)
+def test_a_manifest_names_channels(tmp_path, rows, channels, warnings):
+    corpus = read_rows(tmp_path, rows)
+    assert [u.channel for u in corpus.utterances] == channels and len(corpus.warnings) == warnings
 
 
 def grid_text(folder, tiers, form="long_textgrid"):
@@ -114,7 +210,7 @@ SENTENCES = [(0.5, 2.0, "one & two"), (61.0, 63.25, "ta mu")]
         (
             "a.srt",
             "1\n00:00:00,500 --> 00:00:02,000\n<i>one</i> &\ntwo\n\n"
-            "2\n00:01:01,000 --> 00:01:03,250\n[music] ta mu",
+            "2\n00:01:01,000 --> 00:01:03,250\n{\\an8}ta mu",
         ),
         (
             "a.VTT",

@@ -9,6 +9,7 @@ from aar.files.audio import read_samples
 from aar.files.config import load_config
 from aar.files.corpus import read_corpus
 from aar.files.pronunciations import read_pronunciations
+from aar.files.tables import read_table
 from aar.files.transcript_lists import read_transcript_list
 from aar.text.normalise import normalise
 
@@ -51,6 +52,12 @@ def test_ambiguous_manifests_are_refused(tmp_path, content, message):
     (tmp_path / "list.csv").write_text(content)
     with pytest.raises(AarError, match=message):
         read_corpus(tmp_path / "list.csv")
+
+
+def test_a_tables_text_column_can_be_chosen(tmp_path):
+    lines = ["id,Reference,Hypothesis", "a,one,two"]
+    assert read_table(lines, tmp_path, "reference") == [(2, {"path": "a", "text": "one"})]
+    assert read_table(lines, tmp_path, "absent") == [(2, {"path": "a", "text": "two"})]
 
 
 def test_a_folder_corpus_pairs_files_and_names_the_faulty(tmp_path):

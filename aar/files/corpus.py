@@ -101,7 +101,9 @@ def _read_audio_folder(folder: Path, metadata: list[Path], part: str) -> Corpus:
 
     own = {path.parent: path for path in reversed(metadata) if part_of(path) in (part, None)}
     if not own:
-        raise AarError(f"{folder}: it has no {part} part; give a part, such as {metadata[0].parent}")
+        raise AarError(
+            f"{folder}: it has no {part} part; give a part, such as {metadata[0].parent}"
+        )
     corpus = read_manifests(sorted(own.values()))
     parts = [part_of(utterance.audio) for utterance in corpus.utterances]
     if part not in parts:

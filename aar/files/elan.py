@@ -69,9 +69,7 @@ def _time_origin(media: list[_Medium], audio: Path, path: Path) -> float:
 
 
 def _tiers(root: Element, origin: float, path: Path) -> Iterator[Tier]:
-    times = {
-        slot.attrib["TIME_SLOT_ID"]: _seconds(slot, origin) for slot in root.iter("TIME_SLOT")
-    }
+    times = {slot.attrib["TIME_SLOT_ID"]: _seconds(slot, origin) for slot in root.iter("TIME_SLOT")}
     kinds = {kind.get("LINGUISTIC_TYPE_ID"): kind.attrib for kind in root.iter("LINGUISTIC_TYPE")}
     elements = list(root.iter("TIER"))
     places = _places(elements, times)
@@ -130,16 +128,15 @@ def _aligned_places(
             runs.append([annotation])
         is_open = times[annotation.attrib["TIME_SLOT_REF2"]] is None
     for run in runs:
-        while run and times[run[-1].attrib["TIME_SLOT_REF2"]] is None:
-            yield run.pop(), _Place(None, ())
-        run.reverse()
-        while run and times[run[-1].attrib["TIME_SLOT_REF1"]] is None:
-            yield run.pop(), _Place(None, ())
-        run.reverse()
+        starts = [times[annotation.attrib["TIME_SLOT_REF1"]] for annotation in run]
+        ends = [times[annotation.attrib["TIME_SLOT_REF2"]] for annotation in run]
+        # At a tier's edges, an annotation may lie before every known time, or after them all.
+        first = next((n for n, time in enumerate(starts) if time is not None), len(run))
+        last = max((n for n, time in enumerate(ends) if time is not None), default=-1)
         for number, annotation in enumerate(run):
-            start = times[run[0].attrib["TIME_SLOT_REF1"]] or 0.0
-            end = times[run[-1].attrib["TIME_SLOT_REF2"]] or 0.0
-            yield annotation, _Place((start, end), (number,))
+            is_timed = first <= number <= last
+            span = (starts[first] or 0.0, ends[last] or 0.0) if is_timed else None
+            yield annotation, _Place(span, (number,))
 
 
 def _chained(annotations: list[Element], back: str, own: str) -> Iterator[Element]:

@@ -30,7 +30,9 @@ class TimeColumns:
         self._length = cache(lambda audio: read_header(audio)[0])
 
     def span(self, row: Fields, audio: Path, place: str) -> tuple[float, float] | None:
-        start, end, duration = (_seconds(row.get(k, ""), place) for k in ("start", "end", "duration"))
+        start, end, duration = (
+            _seconds(row.get(k, ""), place) for k in ("start", "end", "duration")
+        )
         if start is None:
             needs_start = end is not None and ("start" in row or row["path"] in self._cut)
             if needs_start or (not self._is_json and row["path"] in self._cut):
@@ -78,7 +80,9 @@ class ChannelColumn:
         if values and not self._is_read:  # such as a broadcaster's name
             self.warning = "its channel column names no audio channel, so it is not used"
         elif numbers == {1} and not is_from_zero:
-            self.warning = "its channel 1 is read as the first; if it is the second, use --channel 2"
+            self.warning = (
+                "its channel 1 is read as the first; if it is the second, use --channel 2"
+            )
 
     def channel(self, row: Fields, place: str) -> int | None:
         value = row.get("channel", "").strip().lower()

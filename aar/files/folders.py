@@ -64,11 +64,12 @@ def read_pairs(folder: Path, files: list[Path], report: TierReport) -> Corpus | 
         is_lone = suffix in _TRANSCRIPT_SUFFIXES and _key(path) not in paired
         if is_lone and is_transcript and (path.parent in homes or suffix in MARK_SUFFIXES):
             corpus.faults.append(f"{path}: no audio; put {path.stem}.wav beside it")
+    corpus.faults.sort(key=lambda fault: fault.partition(": ")[0])  # by file
     return corpus
 
 
 def _pair(files: list[Path]) -> dict[Path, list[Path]]:
-    """Each recording's transcripts, best first: those of its name, or an ELAN file that links it."""
+    """Each recording's transcripts, best first: of its name, or an ELAN file that links it."""
     beside = {(_key(path), path.suffix.lower()): path for path in files}
     recordings = {
         audio: [beside[key] for s in _TRANSCRIPT_SUFFIXES if (key := (_key(audio), s)) in beside]

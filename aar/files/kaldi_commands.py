@@ -30,7 +30,9 @@ def read_entry(text: str, place: str) -> Entry:
     if not text.endswith("|"):
         return Entry(text.strip('"'))
     try:
-        words = shlex.shlex(re.sub(r"\s2> ?/dev/null", " ", text), posix=True, punctuation_chars=True)
+        words = shlex.shlex(
+            re.sub(r"\s2> ?/dev/null", " ", text), posix=True, punctuation_chars=True
+        )
         words.whitespace_split, words.commenters = True, ""
         commands = [list(own) for is_bar, own in groupby(words, "|".__eq__) if not is_bar]
         first, *later = map(_read_command, commands)

@@ -75,7 +75,9 @@ def marking_faults(path: Path, annotations: Annotations, choice: Choice) -> list
     if not choice.used:
         faults += [fault for tier in annotations.tiers for fault in tier.faults]
         filled = [c for c in choice.tiers if c.said and c.tier.name]
-        passed = ", ".join(f"{quote_names([c.tier.name])} ({choice.reasons[c]})" for c in filled[:5])
+        passed = ", ".join(
+            f"{quote_names([c.tier.name])} ({choice.reasons[c]})" for c in filled[:5]
+        )
         faults.append(
             f"{path}: no tier is used, of {passed}; name the one with the speech with --tier"
             if filled

@@ -1,6 +1,7 @@
 """Read a file of time marks in whichever format it is: Praat's, ELAN's, subtitles or labels."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from aar.errors import AarError
@@ -21,11 +22,15 @@ _OPENINGS = {
     ".srt": re.compile(r"\d:\d\d[.,]\d+ *--> *\d+:\d\d"),
 }
 _OTHER_FORMAT = re.compile(r"\s*(<\?xml|\[Script Info\]|\{\\rtf|#!MLF!#)")
+_PRAAT_BINARY = b"ooBinaryFile"
 _OPENING_CHARACTERS = 2000
 
 
 def read_marks(path: Path, audio: Path | None = None) -> Annotations | None:
     """The file's tiers, in the time of `audio`, or None if it is a plain transcript."""
+    with suppress(OSError), path.open("rb") as file:
+        if file.read(len(_PRAAT_BINARY)) == _PRAAT_BINARY:
+            raise AarError(f"{path}: a binary file; in Praat, use Save as text file")
     opening = read_text(path)[:_OPENING_CHARACTERS]
     shown = (suffix for suffix, pattern in _OPENINGS.items() if pattern.search(opening))
     suffix = next(shown, path.suffix.lower())

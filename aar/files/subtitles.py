@@ -49,7 +49,9 @@ def _parse(path: Path, form: str) -> tuple[list[_Cue], list[str]]:
     lines = read_lines(path)
     first = next((n for n, line in enumerate(lines) if "-->" in line or _TIMING.match(line)), None)
     if first is None:
-        raise AarError(f"{path}: it holds no subtitle; write times as 00:01:02,500 --> 00:01:04,000")
+        raise AarError(
+            f"{path}: it holds no subtitle; write times as 00:01:02,500 --> 00:01:04,000"
+        )
     # The library wants the header and the times just as the specification has them.
     header = ["WEBVTT", ""] if form == "vtt" else ["0", "00:00:00.000 --> 00:00:00.000", "", "1"]
     document = webvtt.from_buffer(header + _tidy(lines[first:]), format=form)
@@ -65,7 +67,7 @@ def _parse(path: Path, form: str) -> tuple[list[_Cue], list[str]]:
                 f"{path}: line {arrows[0][0]} has unreadable times; write them as 00:01:02,500"
             )
     cues = []
-    for caption in document:
+    for caption in document.captions:
         # From SRT, the library escapes whatever it does not know as a tag.
         raw = html.unescape(caption.raw_text) if form == "srt" else caption.raw_text
         voices = {" ".join(html.unescape(name).split()) for name in _VOICE.findall(raw)}

@@ -1,7 +1,7 @@
 """Choose the tiers that hold the speech: the likeliest one of each speaker, or those named."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,9 @@ from aar.files import tier_names as names
 from aar.files.intervals import Tier, fold, letters
 from aar.files.overlap import covered_share
 from aar.files.tier_channels import find_channels
-from aar.files.tier_evidence import EMPTY, Candidate, judge_tiers
+from aar.files.tier_evidence import EMPTY, REPEATS, Candidate, judge_tiers
 
-_SAME_SPEECH = "it goes with the same speech as a tier that is used"
+_SAME_SPEECH = "the same speech as a tier that is used"
 _SAME_TIME = 0.03  # seconds between boundaries that were copied from tier to tier
 _SAMPLED_MARKS = 200  # enough to compare two tiers' texts
 
@@ -24,7 +24,7 @@ class Choice:
     others: list[Candidate]  # speakers who are heard, but whose tiers were not asked for
     channels: dict[Candidate, int]  # from 1, where speakers have one each
     reasons: dict[Candidate, str]  # why each of the rest is passed over
-    unsure: set[Candidate] = field(default_factory=set)  # passed over, yet as likely as one used
+    unsure: set[Candidate]  # passed over, yet as likely as one used
 
 
 def choose_tiers(
@@ -43,7 +43,7 @@ def choose_tiers(
             if not any(speaker is c or _is_same_speech(speaker, c) for c in used)
         ]
         reasons = {
-            c: c.objection if c in asked else "--tier does not name it"
+            c: c.objection if c in asked else "not named by --tier"
             for c in candidates
             if c not in used
         }
@@ -70,20 +70,21 @@ def _find_speakers(
     used: list[Candidate] = []
     unsure = set()
     for candidate in sorted((c for c in candidates if not c.objection), key=_likelihood):
-        is_new_voice = all(_are_two_speakers(candidate, other) for other in used)
-        rivals = [other for other in used if _is_rival(candidate, other, audio)]
         if candidate.tier.is_speech:
             used.append(candidate)
-        elif candidate.doubt and (not is_new_voice or candidate.speaker in awaits_text):
+            continue
+        is_new_voice = all(_are_two_speakers(candidate, other) for other in used)
+        is_excused = is_new_voice or _is_doubt_shared(candidate, used)
+        if candidate.doubt and (not is_excused or candidate.speaker in awaits_text):
             reasons[candidate] = candidate.doubt
-        elif rivals:
+        elif rivals := [other for other in used if _is_rival(candidate, other, audio)]:
             reasons[candidate] = _SAME_SPEECH
             if any(_are_equals(candidate, rival) for rival in rivals):
                 unsure.add(candidate)
         elif is_new_voice or _is_like_speech(candidate, used):
             used.append(candidate)
         else:
-            reasons[candidate] = "nothing shows that it holds speech"
+            reasons[candidate] = "no sign of being speech"
             unsure.add(candidate)
     return [candidate for candidate in candidates if candidate in used], reasons, unsure
 
@@ -100,6 +101,13 @@ def _is_named(candidate: Candidate) -> bool:
 
 def _are_two_speakers(one: Candidate, other: Candidate) -> bool:
     return bool(one.speaker and other.speaker) and fold(one.speaker) != fold(other.speaker)
+
+
+def _is_doubt_shared(candidate: Candidate, used: list[Candidate]) -> bool:
+    """Whether the speech that is used looks the same: all in IPA, say, or all digits."""
+    if candidate.doubt == REPEATS and _shares_words(candidate, used):
+        return True
+    return any(candidate.doubt == other.doubt for other in used)
 
 
 def _are_equals(one: Candidate, other: Candidate) -> bool:
@@ -122,11 +130,13 @@ def _is_same_speech(one: Candidate, other: Candidate) -> bool:
     less, more = sorted(
         [covered_share(one.spans, other.spans), covered_share(other.spans, one.spans)]
     )
-    if _are_two_speakers(one, other) or more < 0.5:
+    if more < 0.5:
         return False
+    if _are_two_speakers(one, other):  # a translator may be named as the participant
+        return less > 0.85 and _shares_boundaries(one, other)
     if one.speaker and other.speaker:  # nobody says two things at once
         return True
-    if less > 0.85 or one.rank != other.rank and less > 0.5 and more > 0.95:
+    if less > 0.85 or (one.rank != other.rank and less > 0.5 and more > 0.95):
         return True
     return _shares_boundaries(one, other) or _has_same_text(one, other)
 
@@ -159,6 +169,10 @@ def _is_like_speech(candidate: Candidate, used: list[Candidate]) -> bool:
     is_spoken_for = any(candidate.speaker and candidate.speaker == o.speaker for o in used)
     if not is_spoken_for and (candidate.speaker or not any(map(_is_named, used))):
         return True  # tiers are named after people here
+    return _shares_words(candidate, used)
+
+
+def _shares_words(candidate: Candidate, used: list[Candidate]) -> bool:
     known = {letters(word) for other in used for mark in other.said for word in mark.text.split()}
     words = [letters(word) for mark in candidate.said for word in mark.text.split()]
     return sum(word in known for word in words) >= len(words) / 2

@@ -11,8 +11,9 @@ from aar.files import tier_names as names
 from aar.files.intervals import Mark, Tier, letters
 from aar.files.silence_labels import silence_labels, words_like_silence
 
-EMPTY = "it holds no words"
-_NAMED = "it is named as"
+EMPTY = "no words"
+REPEATS = "a few labels, repeated"
+_NAMED = "named as"
 _GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _WORD_WITH_TONE = re.compile(r"[^\W\d_]+[1-9]\d?")
 _ACTIVITY_LABELS = {"speech", "nonspeech", "sounding", "silent", "x", "xxx"}
@@ -71,7 +72,7 @@ def _candidate(tier: Tier, words: set[str]) -> Candidate:
     if not candidate.said:
         candidate.objection = EMPTY
     elif tier.has_points:
-        candidate.objection = "it marks points, not intervals"
+        candidate.objection = "points, not intervals"
     elif not tier.is_speech:
         _weigh(candidate)
     return candidate
@@ -83,6 +84,12 @@ def _weigh(candidate: Candidate) -> None:
     candidate.rank = names.named_rank(role)
     is_named = candidate.rank != names.UNNAMED
     content, doubt = names.named_content(role), names.named_doubt(role)
+    if not tier.parent and re.fullmatch(r"(?!FT)[A-Z]{2}", role):  # initials, not Toolbox's codes
+        content = doubt = None
+    if content == names.PROSODY and candidate.rank == names.TRANSCRIPT:  # "orthography with tones"
+        content, doubt = None, content
+    if tier.subdivides and candidate.rank != names.WORDS:
+        content = content or names.named_content(tier.kind)
     if not is_named:  # people reuse a type for unlike tiers, so the tier's own name comes first
         content = content or names.named_content(tier.kind)
         doubt = doubt or names.named_doubt(tier.kind)
@@ -90,23 +97,23 @@ def _weigh(candidate: Candidate) -> None:
             candidate.rank = names.TRANSCRIPT
     seconds = [mark.end - mark.start for mark in candidate.said]
     if _are_ids(texts, is_named):
-        candidate.objection = "it holds ids"
+        candidate.objection = "ids"
     elif content:
         candidate.objection = f"{_NAMED} {content}"
     elif tier.has_vocabulary and not is_named:
-        candidate.objection = "it holds labels from a controlled vocabulary"
+        candidate.objection = "labels from a controlled vocabulary"
     elif set(map(letters, texts)) <= _ACTIVITY_LABELS:
-        candidate.objection = "it marks where speech is, but not what is said"
+        candidate.objection = "where speech is, but not what is said"
     elif doubt:
         candidate.doubt = f"{_NAMED} {doubt}"
     elif is_named:
         return
     elif median(seconds) < 0.15 and median(map(len, texts)) <= 2:
-        candidate.doubt = "it seems to hold phones"
+        candidate.doubt = "probably phones"
     elif len(set(texts)) <= min(len(texts) / 4, 12):
-        candidate.doubt = "it repeats a few labels"
+        candidate.doubt = REPEATS
     elif median(seconds) > 5 and sum(map(len, texts)) < sum(seconds):
-        candidate.doubt = "it has too little text for its length"
+        candidate.doubt = "too little text for the time"
 
 
 def _are_ids(texts: list[str], is_named: bool) -> bool:
@@ -132,7 +139,7 @@ def _inherit(child: Candidate, parent: Candidate) -> None:
         return
     if parent.objection.startswith(_NAMED):
         if child.rank > names.SENTENCES:
-            child.objection = "it belongs to a tier that is not speech"
+            child.objection = "under a tier that is not speech"
     elif child.tier.subdivides and child.rank == names.WORDS and not parent.objection:
         # What is cut into words is the transcription, and it may be only partly cut yet.
         whole = letters("".join(mark.text for mark in parent.said))

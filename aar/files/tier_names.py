@@ -9,6 +9,7 @@ from typing import TypeVar
 
 Meaning = TypeVar("Meaning")
 
+PROSODY = "phones or prosody"
 # Each pattern is matched against whole words of a name, in lower case and without accents.
 _NOT_SPEECH = {
     "a translation": r"transla\w*|tra[dz]u[ckz]\w*|ubersetz\w*|vertaling|terjemah\w*|перевод\w*"
@@ -20,7 +21,7 @@ _NOT_SPEECH = {
     r"|meta(data)?|date|dt|markers?|sections?|scenes?|doubtful|description|комментари\w*",
     "gestures or events": r"gest(ur\w*|es?|os?|ik|en)?|gaze|hands?|head|posture|face|nods?"
     r"|pointing|actions?|events?|noises?|music|laugh\w*|non(verbal|speech)|silences|vad|жест\w*",
-    "phones or prosody": r"phon(es?|s|emes?)|mau|tones?|tobi|pitch|stress|breaks?|prosod\w*"
+    PROSODY: r"phon(es?|s|emes?)|mau|tones?|tobi|pitch|stress|breaks?|prosod\w*"
     r"|intonation|vowels?|consonants?|vot|cv",
 }
 _DOUBTFUL = {
