@@ -54,7 +54,8 @@ def eaf(*tiers, header=""):
 
 def medium(name, origin=0):
     kind = "audio/x-wav" if name.endswith("wav") else "video/mp4"
-    return f'<MEDIA_DESCRIPTOR MEDIA_URL="file:///x/{name}" MIME_TYPE="{kind}" TIME_ORIGIN="{origin}"/>'
+    url = f"file:///x/{name}"
+    return f'<MEDIA_DESCRIPTOR MEDIA_URL="{url}" MIME_TYPE="{kind}" TIME_ORIGIN="{origin}"/>'
 
 
 def read(folder, name, content, **options):
@@ -62,7 +63,7 @@ def read(folder, name, content, **options):
     return read_corpus(lay_out(folder, {name: content} | audio), **options)
 
 
-def read_grid(folder, tiers, **options):
+def read_grid(folder, tiers, /, **options):
     return read(folder, "a.TextGrid", grid_text(folder, tiers), **options)
 
 
@@ -82,18 +83,43 @@ WORDS = [(0, "kito", 1), (0, "mala"), (1, "pelo"), (1, "nami", 2)]
 @pytest.mark.parametrize(
     "tiers",
     [
-        [tier("ref@A", IDS), tier("ft@A", OTHER, "same", "ref@A"), tier("tx@A", SAME, "same", "ref@A")],
-        [tier("utterance", IDS), tier("English", OTHER, "same", "utterance"), tier("Kuni", SAME, "same", "utterance")],
+        [
+            tier("ref@A", IDS),
+            tier("ft@A", OTHER, "same", "ref@A"),
+            tier("tx@A", SAME, "same", "ref@A"),
+        ],
+        [
+            tier("utterance", IDS),
+            tier("English", OTHER, "same", "utterance"),
+            tier("Kuni", SAME, "same", "utterance"),
+        ],
         [tier("Kuni", SAID, "inside", "part"), tier("part", [(0, 9, "")])],
-        [tier("n", IDS), tier("b", OTHER, "same", "n"), tier("a", SAME, "same", "n"), tier("words", WORDS[:2], "cut", "a")],
+        [
+            tier("n", IDS),
+            tier("b", OTHER, "same", "n"),
+            tier("a", SAME, "same", "n"),
+            tier("words", WORDS[:2], "cut", "a"),
+        ],
         [
             tier("A_phrase-segnum-en", [(0, 2, "1.1"), (3, 5, "1.2")]),
             tier("A_phrase-gls-en", OTHER, "same", "A_phrase-segnum-en"),
             tier("A_word-txt-mor", WORDS, "cut", "A_phrase-segnum-en"),
             tier("A_morph-txt-mor", [(0, "ki"), (0, "-to", 0)], "cut", "A_word-txt-mor"),
         ],
-        [tier("n", IDS), tier("Kuni", WORDS, "cut", "n"), tier("old orthography", [(0, "qui")], "morph", "Kuni")],
-        [tier("n", IDS), tier("w", [(0, "x", "mala"), ("x", 2, "kito"), ("y", 5, "nami"), (3, "y", "pelo")], "timed", "n")],
+        [
+            tier("n", IDS),
+            tier("Kuni", WORDS, "cut", "n"),
+            tier("old orthography", [(0, "qui")], "morph", "Kuni"),
+        ],
+        [
+            tier("n", IDS),
+            tier(
+                "w",
+                [(0, "x", "mala"), ("x", 2, "kito"), ("y", 5, "nami"), (3, "y", "pelo")],
+                "timed",
+                "n",
+            ),
+        ],
         [tier("Ana", SAID), tier("code", [(6, 8, "points left")], "listed")],
         [tier("Gestik", REPLIES), tier("Phonsavan", SAID), tier("what", OTHER, "same", "Gestik")],
         [tier("text", SAID, who="Ana"), tier("body", REPLIES, who="Ana")],
@@ -101,7 +127,7 @@ WORDS = [(0, "kito", 1), (0, "mala"), (1, "pelo"), (1, "nami", 2)]
         [tier("IPA", SAID), tier("notes", REPLIES)],
         [tier("GE", SAID)],
     ],
-)  # fmt: skip
+)
 def test_elan_gives_the_speech_whichever_tier_holds_it(tmp_path, tiers):
     corpus = read(tmp_path, "a.eaf", eaf(*tiers))
     assert timed(corpus) == SAID and not corpus.faults
@@ -155,7 +181,11 @@ def test_participants_are_speakers_and_overlap_is_named(tmp_path):
     ana = [(0, 6, "mala kito"), (7, 9, "pelo nami")]
     bo = [(4, 5.5, "ruka tomi"), (10, 12, "sola nipe")]
     corpus = read(tmp_path, "a.eaf", eaf(tier("1", ana, who="Ana"), tier("2", bo, who="Bo")))
-    assert [(u.speaker, u.span[0]) for u in corpus.utterances] == [("Ana", 0), ("Ana", 7), ("Bo", 10)]
+    assert [(u.speaker, u.span[0]) for u in corpus.utterances] == [
+        ("Ana", 0),
+        ("Ana", 7),
+        ("Bo", 10),
+    ]
     part, lost = corpus.warnings
     assert "`1` at 0.00 s is used" in part and "`2` at 4.00 s is left out" in lost
 
@@ -166,11 +196,17 @@ def test_participants_are_speakers_and_overlap_is_named(tmp_path):
         ({"Asha": SAID, "Bina": REPLIES}, 2),
         ({"text": SAID, "Interviewer": REPLIES}, 2),
         ({"A - words": SAID, "A - phones": [(0, 1, "m")], "B - words": REPLIES}, 2),
-        ({n: [(at + 4 * i, at + 4 * i + 2, "no no") for i in range(9)] for n, at in [("A", 0), ("B", 2)]}, 2),
+        (
+            {
+                n: [(at + 4 * i, at + 4 * i + 2, "no no") for i in range(9)]
+                for n, at in [("A", 0), ("B", 2)]
+            },
+            2,
+        ),
         ({"Asha": SAID, "part": [(0, 99, "first tale")]}, 1),
         ({"Asha": SAID, "w": [(0.2, 1, "mala"), (1, 1.7, "kito")]}, 1),
     ],
-)  # fmt: skip
+)
 def test_tiers_with_no_participant_are_told_apart(tmp_path, tiers, speakers):
     corpus = read_grid(tmp_path, tiers)
     assert len({u.speaker for u in corpus.utterances}) == speakers and not corpus.warnings
@@ -207,13 +243,18 @@ def test_the_report_on_many_files_is_short(tmp_path):
     ],
 )
 def test_each_speaker_is_heard_on_their_own_channel(tmp_path, mixing, channels):
-    tiers = {"Asha": [(0, 5, "mala kito"), (6, 8, "pelo nami")], "Bina": [(3, 4.5, "ruka tomi"), REPLIES[1]]}
+    tiers = {
+        "Asha": [(0, 5, "mala kito"), (6, 8, "pelo nami")],
+        "Bina": [(3, 4.5, "ruka tomi"), REPLIES[1]],
+    }
     random, voices = np.random.default_rng(0), np.zeros((12 * 8000, 2))
     for column, marks in enumerate(tiers.values()):
         for start, end, _ in marks:
             voices[int(start * 8000) : int(end * 8000), column] = 0.1
     noise = random.normal(0, 1e-4, voices.shape)
-    soundfile.write(tmp_path / "a.wav", voices * random.normal(size=voices.shape) @ mixing + noise, 8000)
+    soundfile.write(
+        tmp_path / "a.wav", voices * random.normal(size=voices.shape) @ mixing + noise, 8000
+    )
     assert [u.channel for u in read_grid(tmp_path, tiers).utterances] == channels
     assert read_grid(tmp_path, tiers, tiers=["Bina"]).utterances[-1].channel == channels[-1]
     assert {u.source.channel for u in read_grid(tmp_path, tiers, channel=2).utterances} == {2}
@@ -221,14 +262,20 @@ def test_each_speaker_is_heard_on_their_own_channel(tmp_path, mixing, channels):
     assert ("ruka" in text) == (channels[0] is None)
 
 
-SHORT = '"ooTextFile"\n"TextGrid"\n-1 9 <exists> 2\n"TextTier" "t" 0 9 1\n2 "H"\n"IntervalTier" "x" -1 9 '
+SHORT = (
+    '"ooTextFile"\n"TextGrid"\n-1 9 <exists> 2\n"TextTier" "t" 0 9 1\n2 "H"\n'
+    '"IntervalTier" "x" -1 9 '
+)
 
 
 @pytest.mark.parametrize(
     ("content", "said"),
     [
         (SHORT + '2\n-1 3 "mala\nkito" 3 9 ""', (0, 3, "mala kito")),
-        (SHORT + '2\n0 6.25e-05 "" ! 5 "no"\n6.25E-05 3e0 "item [2]: ""a"" !"', (0, 3, 'item [2]: "a" !')),
+        (
+            SHORT + '2\n0 6.25e-05 "" ! 5 "no"\n6.25E-05 3e0 "item [2]: ""a"" !"',
+            (0, 3, 'item [2]: "a" !'),
+        ),
         (SHORT + '1\nintervals [1]:\nxmin=1\nxmax=3\ntext = "say "ta""\n', (1, 3, 'say "ta"')),
         (
             '"Praat chronological TextGrid text file"\n0 9 ! Time domain.\n2 ! Number of tiers.\n'
@@ -236,7 +283,7 @@ SHORT = '"ooTextFile"\n"TextGrid"\n-1 9 <exists> 2\n"TextTier" "t" 0 9 1\n2 "H"\
             (1, 3, "mala kito"),
         ),
     ],
-)  # fmt: skip
+)
 def test_textgrids_are_read_as_praat_reads_them(tmp_path, content, said):
     assert timed(read(tmp_path, "a.TextGrid", content)) == [said]
 
@@ -264,7 +311,9 @@ def test_silence_labels_follow_the_files_own_custom(tmp_path, labels, said):
 
 def test_a_label_that_the_transcript_has_as_a_word_is_one(tmp_path):
     lay_out(tmp_path, {"a.txt": "Mala sil."})
-    assert texts(read_grid(tmp_path, {"words": [(1, 1.3, "mala"), (1.3, 2, "sil")]})) == ["mala sil"]
+    assert texts(read_grid(tmp_path, {"words": [(1, 1.3, "mala"), (1.3, 2, "sil")]})) == [
+        "mala sil"
+    ]
 
 
 def vtt(*cues):
@@ -277,11 +326,22 @@ def vtt(*cues):
     [
         ([(0, 2, "\nNOTE later"), (3, 5, "a b")], ["a b"]),
         ([(0, 2, "<ruby>ma<rt>maa</rt>la<rt>laa</ruby> <c.x>ki</c>to<br>su")], ["mala kito su"]),
-        ([(0, 2, "a <unk> &lt;cough&gt; [music] b"), (3, 5, "[music]"), (5, 7, "♪")], ["a <unk> <cough> [music] b"]),
-        ([(0, 2, "a b"), (2, 4, "a b"), (4, 6, "a b\nc d"), (6, 8, "e\nf")], ["a b", "a b", "a b c d", "e f"]),
         (
-            [(0, 2, " \na<00:01.000><c> b</c>"), (2, 2.01, "a b\n "), (2.01, 4, "a b\na b"),
-             (4, 4.01, "a b\n "), (4.01, 6, "a b\nc d")],
+            [(0, 2, "a <unk> &lt;cough&gt; [music] b"), (3, 5, "[music]"), (5, 7, "♪")],
+            ["a <unk> <cough> [music] b"],
+        ),
+        (
+            [(0, 2, "a b"), (2, 4, "a b"), (4, 6, "a b\nc d"), (6, 8, "e\nf")],
+            ["a b", "a b", "a b c d", "e f"],
+        ),
+        (
+            [
+                (0, 2, " \na<00:01.000><c> b</c>"),
+                (2, 2.01, "a b\n "),
+                (2.01, 4, "a b\na b"),
+                (4, 4.01, "a b\n "),
+                (4.01, 6, "a b\nc d"),
+            ],
             ["a b", "a b", "c d"],
         ),
         ([(0, 2, "a"), (2, 4, "a\nb"), (4, 6, "a\nb\nc"), (6, 8, "b\nc\nd")], list("abcd")),
@@ -289,7 +349,7 @@ def vtt(*cues):
         ([(0, 1, "<u>a</u> b"), (1, 2, "a <u>b</u>")], ["a b"]),
         ([(0, 4, "a b"), (2, 6, "c d"), (4, 8, "e f")], ["a b", "c d", "e f"]),
     ],
-)  # fmt: skip
+)
 def test_subtitles_give_what_is_said_once(tmp_path, cues, said):
     corpus = read(tmp_path, "a.vtt", vtt(*cues))
     assert texts(corpus) == said and not corpus.faults + corpus.warnings
@@ -343,9 +403,14 @@ def test_a_label_that_lacks_a_time_is_named(tmp_path, line):
     [
         ("a.txt", "mala kito\r\n[cough]\r\npelo nami"),
         ("a.vtt", vtt(SAID[1], (2, 3, "[cough]"), SAID[0])),
-        ("a.xml", eaf(tier("tx@B", SAID[1:]), tier("tx@A", [SAID[0], (2, 3, "[cough]")]), tier("ft", SAID))),
+        (
+            "a.xml",
+            eaf(
+                tier("tx@B", SAID[1:]), tier("tx@A", [SAID[0], (2, 3, "[cough]")]), tier("ft", SAID)
+            ),
+        ),
     ],
-)  # fmt: skip
+)
 def test_any_format_serves_as_a_transcript(tmp_path, name, content):
     text, _ = read_transcript(lay_out(tmp_path, {name: content}) / name)
     assert text == "mala kito\n[cough]\npelo nami"

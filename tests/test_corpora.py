@@ -57,21 +57,34 @@ def lay_out(folder, files):
             "x",
         ),
         (
-            {"train.tsv": '7\t12.wav\t"One two.\tone two\to n e |\t900\tMALE', "audio/dev/12.wav": ""},
+            {
+                "train.tsv": '7\t12.wav\t"One two.\tone two\to n e |\t900\tMALE',
+                "audio/dev/12.wav": "",
+            },
             "audio/train/12.wav",
             "",
         ),
         (
-            {f"data/{part}/metadata.csv": "file_name,text\na.wav,one two" for part in ("test", "train")},
+            {
+                f"data/{part}/metadata.csv": "file_name,text\na.wav,one two"
+                for part in ("test", "train")
+            },
             "data/train/a.wav",
             "",
         ),
         (
-            {"metadata.csv": "file_name,text\ntest/a.wav,no\ntrain/a.wav,one two", "notes.json": ""},
+            {
+                "metadata.csv": "file_name,text\ntest/a.wav,no\ntrain/a.wav,one two",
+                "notes.json": "",
+            },
             "train/a.wav",
             "",
         ),
-        ({"a.csv": "path,text,speaker\nn\u00e9/\u00e9.WAV,one two,e\u0301"}, "ne\u0301/e\u0301.wav", "\u00e9"),
+        (
+            {"a.csv": "path,text,speaker\nn\u00e9/\u00e9.WAV,one two,e\u0301"},
+            "ne\u0301/e\u0301.wav",
+            "\u00e9",
+        ),
         ({"train/wav.scp": "u e\u0301.wav", "train/text": "u one two"}, "train/\u00e9.wav", ""),
     ],
 )

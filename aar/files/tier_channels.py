@@ -29,9 +29,10 @@ def find_channels(audio: Path, speakers: list[np.ndarray]) -> list[int] | None:
     if not active.any(axis=1).all() or not power.any():
         return None
     weights = active * np.where(active.sum(axis=0) > 1, _OVERLAP_WEIGHT, 1)
+    power = power / (np.quantile(power, 0.98, axis=0) + 1e-20)  # microphones differ in gain
     levels = 10 * np.log10(weights @ power + 1e-20)  # (speakers, channels)
     levels = np.maximum(levels - levels.max(axis=1, keepdims=True), -_DEEPEST)
-    # Microphones differ in gain, so a channel is judged against what it has of the others.
+    # A channel is judged against what it has of the others.
     best = np.argmax(levels - (levels.max(axis=0) + levels.min(axis=0)) / 2, axis=1)
     contrasts = [
         levels[a, best[a]] - levels[a, best[b]] + levels[b, best[b]] - levels[b, best[a]]

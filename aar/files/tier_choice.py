@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
 from aar.files import tier_names as names
-from aar.files.intervals import Tier, fold, letters
+from aar.files.intervals import Mark, Tier, fold, letters
 from aar.files.overlap import covered_share
 from aar.files.tier_channels import find_channels
 from aar.files.tier_evidence import EMPTY, REPEATS, Candidate, judge_tiers
@@ -150,7 +151,7 @@ def _shares_boundaries(one: Candidate, other: Candidate) -> bool:
 
 def _has_same_text(one: Candidate, other: Candidate) -> bool:
     """Whether the marks of one mostly spell parts of those that the other has at the time."""
-    coarse, fine = sorted([one.said, other.said], key=len)
+    coarse, fine = sorted([one.said, other.said], key=_mean_seconds, reverse=True)
     sample = fine[:: 1 + len(fine) // _SAMPLED_MARKS]
     middles = [(mark.start + mark.end) / 2 for mark in sample]
     holders = np.searchsorted([mark.start for mark in coarse], middles) - 1
@@ -160,6 +161,10 @@ def _has_same_text(one: Candidate, other: Candidate) -> bool:
         if holder >= 0 and middle < coarse[holder].end
     ]
     return sum(matches) > 0.6 * len(matches)
+
+
+def _mean_seconds(marks: list[Mark]) -> float:
+    return fmean(mark.end - mark.start for mark in marks)
 
 
 def _is_like_speech(candidate: Candidate, used: list[Candidate]) -> bool:
