@@ -93,7 +93,7 @@ def test_an_arpa_model_gives_no_note_and_names_what_it_cannot_use(model, tmp_pat
     new = aar.adapt(model, arpa=tmp_path / "a.arpa")
     assert np.array(new.lexicon.words)[new.recognizable].tolist() == ["mu"]
     warnings = capsys.readouterr().err
-    assert all(named in warnings for named in ("`sama-kuti`", "`+`", "`жук`", "U+0436"))
+    assert all(named in warnings for named in ("`sama-kuti`", "`+`", "жук", "U+0436"))
 
 
 def test_a_note_in_added_text_is_no_word(model, capsys):

@@ -4,13 +4,19 @@ import re
 import shutil
 import subprocess
 import tracemalloc
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from itertools import product
 
+import numpy as np
 import pytest
+import soundfile
+from conftest import SAID
+from praatio.textgrid import IntervalTier, Textgrid
+from toy_speech import RATE, say
 
 import aar
 from aar.text.edits import Edits, character_edits, pair_words, word_edits
+from aar.text.rules import choose_rules
 
 
 def score_texts(folder, ref, hyp, suffix=".txt", **options):
@@ -161,6 +167,51 @@ def test_every_form_of_reference_scores_alike(tmp_path, ref):
 )
 def test_notes_are_no_words_and_any_choice_is_right(tmp_path, ref, hyp, words):
     assert score_texts(tmp_path, ref, hyp).word_edits == Edits(words, 0, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("ref", "hyp", "language", "errors"),
+    [
+        ("u ma˥ lo˧ pʰa ti55", "u ma˩ lo˧ pha ti35", None, 3),
+        ("{ ta:mi / lo:ke } { su: / su:pa } (u)", "ta:mi su (u)", None, 1),
+        ("u IRMAK İki", "u ırmak iki", "tr", 0),
+        ("u IRMAK", "u ırmak", None, 1),
+        ("u 1 2 3", "u 1 2 4", None, 1),
+    ],
+)
+def test_both_sides_follow_the_languages_spelling(tmp_path, ref, hyp, language, errors):
+    counts = score_texts(tmp_path, ref, hyp, language=language).word_edits
+    assert counts.errors == counts.substitutions == errors
+
+
+def test_a_rules_file_or_a_named_model_says_what_is_a_letter(tmp_path, cli, model):
+    rules = tmp_path / "rules.yaml"
+    rules.write_text('name: Long\nscript: Latin\nletters: {"a:": aa}\nvowels: [aa]\n')
+    assert score_texts(tmp_path, "u ta: mi", "u ta mi").wer == 0
+    files = "--ref", tmp_path / "ref.txt", "--hyp", tmp_path / "hyp.txt", "--json"
+    assert json.loads(cli("score", *files, "--language", rules).out)["wer"] == 0.5
+    ruled = replace(model, rules=choose_rules("Latin", str(rules)))
+    assert score_texts(tmp_path, "u ta: mi", "u ta mi", model=ruled).wer == 0.5
+
+
+def test_a_corpus_is_scored_on_the_tier_and_channel_asked_for(tmp_path, cli, model_path):
+    voices = [say(SAID, 3)[0], say(SAID[::-1], 4)[0]]
+    length = max(map(len, voices))
+    channels = np.column_stack([np.pad(own, (0, length - len(own))) for own in voices])
+    soundfile.write(tmp_path / "talk.wav", channels, RATE)
+    grid, seconds = Textgrid(), length / RATE
+    for name, words in (("left", SAID), ("right", ["[cough]", *SAID[::-1]])):
+        grid.addTier(IntervalTier(name, [(0, seconds, " ".join(words))], 0, seconds))
+    grid.save(str(tmp_path / "talk.TextGrid"), "long_textgrid", True)
+    options = "score", tmp_path, "--model", model_path, "--json", "--tier", "right", "--channel"
+    right, wrong = cli(*options, 2), cli(*options, 1)
+    assert json.loads(right.out)["words"] == 4 and "left" in right.err
+    assert json.loads(right.out)["wer"] == 0 < json.loads(wrong.out)["wer"]
+
+
+def test_one_table_can_hold_both_sides(tmp_path):
+    table = "id,hypothesis,reference\na,one too,one two three\n"
+    assert score_texts(tmp_path, table, table).word_edits == Edits(3, 1, 1, 0)
 
 
 def test_a_speaker_is_one_in_any_case_or_unicode_form(tmp_path):

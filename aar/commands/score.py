@@ -15,7 +15,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import aar
-from aar.commands.model_options import add_model_options, add_overwrite_option, open_recognizer
+from aar.commands.model_options import (
+    add_model_options,
+    add_overwrite_option,
+    add_part_options,
+    open_recognizer,
+)
 from aar.files.plain import check_new
 from aar.files.resources import DEFAULT_MODEL
 from aar.files.writers import inert_cell, json_line
@@ -40,10 +45,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="CODE",
         help="a code or a YAML file of rules, for --ref and --hyp (default: by the text)",
     )
-    parser.add_argument(
-        "--tier", action="append", default=[], metavar="NAME", help="a tier that holds speech"
-    )
-    parser.add_argument("--channel", type=int, metavar="N", help="hear only this channel, from 1")
+    add_part_options(parser)
     parser.add_argument("--alone", action="store_true", help="recognize each file on its own")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument(

@@ -1,16 +1,16 @@
 """Read references and hypotheses for scoring: trn, Kaldi `text`, and tables."""
 
 import re
-import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from aar.errors import AarError
+from aar.files.intervals import fold
 from aar.files.plain import read_lines
-from aar.files.tables import find_columns, read_table
+from aar.files.tables import SEPARATORS, find_columns, find_row, read_table
 
 _TRN_LINE = re.compile(r"(?s)(.*)\(\s*([^()\s][^()]*?)\s*\)[\s,;]*")
-_MOST_TITLE_LINES = 50
+_NEEDED = ("path", "text")
 _FORMS = "give lines of `id words` or `words (id)`, or a table with the headings `id` and `text`"
 
 _Line = tuple[int, str]  # its number, and its text
@@ -25,11 +25,14 @@ class Entry:
     is_trn: bool = False
 
 
-def read_transcript_list(path: Path) -> dict[str, Entry]:
-    """The entries in order, under keys that are equal for an id in any case or Unicode form."""
+def read_transcript_list(path: Path, text_heading: str = "") -> dict[str, Entry]:
+    """The entries in order, under keys that are equal for an id in any case or Unicode form.
+
+    Of a table's several columns of text, `text_heading` names the one to prefer.
+    """
     entries: dict[str, Entry] = {}
-    for entry in _read_entries(path):
-        if not (key := _fold(entry.name)):
+    for entry in _read_entries(path, text_heading):
+        if not (key := fold(entry.name)):
             raise AarError(f"{path}: line {entry.line} has no id; give each line its own id")
         if (first := entries.setdefault(key, entry)) is not entry:
             raise AarError(
@@ -38,18 +41,14 @@ def read_transcript_list(path: Path) -> dict[str, Entry]:
             )
     if not entries:
         raise AarError(f"{path}: the file holds no utterances; check the path")
-    speakers = {_fold(entry.speaker): entry.speaker for entry in reversed(entries.values())}
-    return {key: replace(own, speaker=speakers[_fold(own.speaker)]) for key, own in entries.items()}
+    speakers = {fold(entry.speaker): entry.speaker for entry in reversed(entries.values())}
+    return {key: replace(own, speaker=speakers[fold(own.speaker)]) for key, own in entries.items()}
 
 
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name.casefold())
-
-
-def _read_entries(path: Path) -> list[Entry]:
+def _read_entries(path: Path, text_heading: str) -> list[Entry]:
     """The form is told from the content."""
     lines = read_lines(path)
-    if (rows := read_table(lines, path)) is not None:
+    if (rows := read_table(lines, path, text_heading)) is not None:
         return [Entry(row["path"], row.get("speaker", ""), row["text"], n) for n, row in rows]
     filled = [(n, line.strip()) for n, line in enumerate(lines, 1) if not _is_blank(line)]
     # A Kaldi line may end in a bracketed word, but then its bracket is not unique to it.
@@ -76,16 +75,18 @@ def _refuse_other_forms(lines: list[_Line], path: Path) -> None:
         return
     if re.match(r'\[?\s*\{\s*"|[\[{]$', lines[0][1]):
         raise AarError(f"{path}: this is JSON; {_FORMS}")
-    for number, line in lines[:_MOST_TITLE_LINES]:
-        cells = [cell.strip().strip('"') for cell in re.split(r"[\t,;|]", line)]
-        # Below the first line, a later cell may be a word of someone's text.
-        columns = find_columns(cells if number == lines[0][0] and " " not in line else cells[:1])
-        if "path" in columns:
-            raise AarError(
-                f"{path}: the header on line {number} has no text column; head one `text`"
-            )
-        if columns.get("text") == 0:
-            raise AarError(f"{path}: the header on line {number} has no id column; head one `id`")
+    texts = [line for _, line in lines]
+    # Only the first cell tells a header from `id words`, unless the line has no words at all.
+    found = find_row(texts, lambda cells: not find_columns(cells[:1]).keys().isdisjoint(_NEEDED))
+    if " " not in texts[0]:
+        found = find_row(texts[:1], lambda cells: "path" in find_columns(cells)) or found
+    if found:
+        number, line = lines[found[0]]
+        has_id = "path" in find_columns(re.split(f"[{SEPARATORS}]", line.replace('"', "")))
+        absent = "text" if has_id else "id"
+        raise AarError(
+            f"{path}: the header on line {number} has no {absent} column; head one `{absent}`"
+        )
     if all(re.search(r"[,;|]", _keyed(line, number).name) for number, line in lines):
         raise AarError(f"{path}: this is a table with no known header; {_FORMS}")
 
@@ -106,4 +107,4 @@ def _keyed(line: str, number: int) -> Entry:
 def _speaker(name: str) -> str:
     """By custom, an id starts with its speaker and a hyphen or an underscore."""
     found = re.match(r"([^-_/]+)[-_]", name)
-    return _fold(found[1]) if found else ""
+    return fold(found[1]) if found else ""

@@ -20,7 +20,8 @@ from aar.jobs.recognizer import Recognizer
 from aar.model.model import Model
 from aar.model.storage import ModelName, load_model
 from aar.progress import log
-from aar.text.choices import first_choices, parse_reference
+from aar.text.characters import as_written
+from aar.text.choices import first_choices, open_choices, parse_reference
 from aar.text.edits import Edits, Pair, Reference, character_edits, count_edits, pair_words
 from aar.text.normalise import normalise
 from aar.text.rules import Rules
@@ -172,7 +173,8 @@ def _score_corpus(corpus: Corpus, recognizer: Recognizer, alone: bool) -> Score:
 def _score_files(
     ref: Path, hyp: Path, language: PathName | None, model: ModelName | Model | Recognizer | None
 ) -> Score:
-    references, hypotheses = read_transcript_list(ref), read_transcript_list(hyp)
+    references = read_transcript_list(ref, "reference")
+    hypotheses = read_transcript_list(hyp, "hypothesis")
     if extra := [entry.name for key, entry in hypotheses.items() if key not in references]:
         raise AarError(f"{hyp}: {_some(extra)} not in {ref}; give both files the same ids")
     if missing := [entry.name for key, entry in references.items() if key not in hypotheses]:
@@ -206,7 +208,7 @@ def _rules_of(model: ModelName | Model | Recognizer) -> Rules:
 
 def _choose_rules(entries: Iterable[Entry], language: PathName | None, path: Path) -> Rules | None:
     """None for references with no letters, such as digit strings, which choose no language."""
-    texts = [entry.text for entry in entries]
+    texts = [open_choices(entry.text) for entry in entries]
     if not any(char.isalpha() for text in texts for char in spoken_text(text)):
         return None
     return make_syllabifier(texts, os.fspath(language) if language else None, None, path).rules
@@ -216,9 +218,10 @@ def _some(names: list[str]) -> str:
     return f"the id `{names[0]}` " + (f"and {len(names) - 1} more are" if names[1:] else "is")
 
 
-def _compare(name: str, speaker: str, choices: Reference, hypothesis: list[str]) -> ScoredUtterance:
-    pairs = pair_words(choices, hypothesis)
+def _compare(name: str, speaker: str, choices: Reference, words: list[str]) -> ScoredUtterance:
+    pairs = [(as_written(a), as_written(b)) for a, b in pair_words(choices, words)]
     reference = [said for said, _ in pairs if said]
+    hypothesis = [heard for _, heard in pairs if heard]
     return ScoredUtterance(
         name,
         speaker,

@@ -50,5 +50,10 @@ def parse_reference(text: str, rules: Rules | None, place: str, is_trn: bool = F
     return reference
 
 
+def open_choices(text: str) -> str:
+    """The text with the words of every choice as plain words, to show how the language spells."""
+    return _BRACES.sub(lambda found: found[1] if " / " in found[1] else found[0], text)
+
+
 def first_choices(reference: Reference) -> list[str]:
     return [word for item in reference for word in ([item] if isinstance(item, str) else item[0])]

@@ -18,6 +18,7 @@ from aar.model.model import Model
 from aar.progress import log
 from aar.text.normalise import normalise
 from aar.training.language import Text, encode_text, thin_repeats
+from aar.training.texts import name_rejected
 
 _WORD_CHANCE, _LIST_SHARE = 0.002, 0.2  # what each listed word gets, and the most that all do
 _FEWEST_SENTENCES, _SHORT_TEXT_SHARE, _MOST_TEXT_SHARE = 10, 0.05, 0.8
@@ -117,7 +118,7 @@ def _with_words(
     """The model with room for these words after its own, and those that could be spelled."""
     spelled = {word: parts for word in words if (parts := model.syllabifier(word))}
     skipped = sorted(set(words) - set(spelled))
-    examples = ", ".join(f"`{w[:30]}` ({model.syllabifier.fault(w)})" for w in skipped[:3])
+    examples = name_rejected(skipped, model.syllabifier)
     if not spelled and not others_usable:
         found = f", for it has {examples}" if skipped else ""
         raise AarError(
