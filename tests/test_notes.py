@@ -32,6 +32,7 @@ def test_a_note_takes_a_place_but_is_no_word(note):
         ("k<um>ain go[ing] [be]cause", "kumain going because"),
         ("one[laughter] two<unk>", "one two"),
         ("<s>one <i>two</i></s>", "one two"),
+        ("好[笑] ครับ[um]", "好 ครับ"),
         ("one [two three", "one two three"),
         ("one [two [noise] three", "one two three"),
         ("a < b and c > d", "a b and c d"),

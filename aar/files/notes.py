@@ -56,6 +56,10 @@ def _is_part_of_word(found: re.Match[str]) -> bool:
     if found[0][0] not in _BRACKETS or found[0].lower() in (NOTE, *SENTENCE_MARKS):
         return False
     beside = text[max(found.start() - 1, 0) : found.start()] + text[found.end() : found.end() + 1]
+    # Chinese has no spaces to set a note apart, and an English note is no part of a Thai word.
+    wide = any(unicodedata.east_asian_width(char) == "W" for char in inside)
+    if wide or (inside.isascii() and any("\u0590" <= char < "\u1d00" for char in beside)):
+        return False
     return (
         0 < len(inside) < _SHORTEST_GLUED
         and all(map(_is_letter, inside))

@@ -1,11 +1,7 @@
 """What Unicode says of a character: its script, and whether it spells anything."""
 
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable
 from functools import cache
-
-from aar.files.notes import NOTE
 
 APOSTROPHES = "'’‘‛`´′᾽՚"  # shapes that may be quotation marks too
 LETTER_APOSTROPHE = "ʼ"
@@ -19,7 +15,6 @@ _WORD_SIGNS = "၌၍၎၏۽۾׳\u180e"  # punctuation to Unicode, but words or
 _LONG_NAMES = {"New": 3} | dict.fromkeys(
     ("Ol", "Tai", "Meetei", "Syloti", "Kayah", "Pahawh", "Hanifi", "Sora", "Warang", "Bassa"), 2
 )  # words in the script's name
-_OF_NO_SCRIPT = ("Combining", "Modifier", "Superscript", "Variation", "?")
 
 
 def is_spelling(char: str) -> bool:
@@ -39,17 +34,6 @@ def script_of(char: str) -> str:
         char = unicodedata.normalize("NFKC", char).strip()[0]
     words = unicodedata.name(char, "?").title().split()
     return " ".join(words[: _LONG_NAMES.get(words[0], 1)])
-
-
-def main_script(sentences: Iterable[list[str]]) -> str | None:
-    """The script of most letters, or None if there are no letters."""
-    scripts: Counter[str] = Counter()
-    text = "".join("".join(words) for words in sentences).replace(NOTE, "")
-    for char, count in Counter(text).items():
-        if unicodedata.category(char) in ("Lu", "Ll", "Lo", "Mn", "Mc"):
-            scripts[script_of(char)] += count
-    named = sorted(scripts.keys() - _OF_NO_SCRIPT)
-    return max(named, key=lambda name: (scripts[name], name == "Latin"), default=None)
 
 
 def as_written(word: str) -> str:

@@ -27,6 +27,7 @@ class _Role(Enum):
 
     LETTER = auto()
     COMPOSITE = auto()  # a ligature, a wide form or a Hangul block: said as its parts
+    IDEOGRAPH = auto()  # a whole syllable
     MARK = auto()
     MODIFIER = auto()  # changes the sound before it: kʰ, aː
     GLOTTAL = auto()  # changes a consonant before it, and is a sound elsewhere: kʼ, ʼa
@@ -112,7 +113,7 @@ class G2p:
                 guess = sound not in self._tabled_sounds and bare in _LISTED_VOWELS
             if not self._folded:
                 guess |= any(mark in sound for mark in _SYLLABIC) or script_of(bare) in IDEOGRAPHS
-            self._vowels[sound] = sound in rules.vowels or (guess and sound not in rules.consonants)
+            self._vowels[sound] = (guess or sound in rules.vowels) and sound not in rules.consonants
         return self._vowels[sound]
 
     def _read(self, letter: str, word: str, place: int, spelled: Spelled) -> None:
@@ -141,6 +142,9 @@ class G2p:
                 sounds[-1] += char
             case _Role.LETTER:
                 spelled.add(["σ" if char == "ς" else as_written(char)], place)
+            case _Role.IDEOGRAPH:
+                spelled.add([char], place)
+                spelled.breaks |= {place, place + 1}
             case _Role.COMPOSITE:
                 for part in unicodedata.normalize("NFKD", char).replace(" ", "").lower():
                     self._read(part, word, place, spelled)
@@ -174,7 +178,9 @@ class G2p:
             return _Role.FOREIGN
         if category[0] == "M":
             return _Role.MARK if self.alphabetic else _Role.SILENT
-        if char in APOSTROPHES and char not in orthography.medial + orthography.initial:
+        if char in APOSTROPHES and {char, orthography.apostrophes[0]}.isdisjoint(
+            orthography.medial
+        ):
             return _Role.SILENT
         native = category[0] == "L" and _is_of_script(char, self.rules.script)
         if self._folded:
@@ -190,6 +196,8 @@ class G2p:
             return _Role.TONE
         if native and ((base in self._table and not self.alphabetic) or _is_variant(char)):
             return _Role.COMPOSITE
+        if native and script_of(char) in IDEOGRAPHS:
+            return _Role.IDEOGRAPH
         word_sign = category in ("Po", "So") and script_of(char) == self.rules.script
         return _Role.LETTER if native or word_sign or char in orthography.medial else _Role.FOREIGN
 

@@ -2,23 +2,24 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 from functools import cache
 
-from aar.files.notes import NOTE, is_note, spoken_text
+from aar.files.notes import NOTE, spoken_text
 from aar.text.characters import (
     APOSTROPHES,
     JOINERS,
     LETTER_APOSTROPHE,
     PLUS,
     is_spelling,
-    main_script,
     script_of,
 )
-from aar.text.rules import Orthography, Rules, cased
-
-__all__ = ["NOTE", "is_note", "main_script", "normalise", "normaliser", "script_of"]
+from aar.text.orthography import Orthography, cased
+from aar.text.rules import Rules
 
 _LONGEST_QUOTE = 300  # words
+_CLOSERS = {"‘": "’", "‛": "’", "`": "'"}
 _VANISHING = "՛՜՞"  # Armenian sets its punctuation over a word's stressed vowel
 # Encodings of one spelling that Unicode's normal forms keep apart.
 _SAME_LETTER = {
@@ -32,6 +33,7 @@ _FINAL_SIGMA = re.compile(r"(?<=\w)Σ(?!\w)")
 _APOSTROPHE = re.compile(f"[{APOSTROPHES}{LETTER_APOSTROPHE}]")
 _JOINER = re.compile(f"[{JOINERS}]+")
 _JOINING_SCRIPTS = ("Arabic", "Syriac", "Mongolian", "Nko", "Adlam", "Sinhala")
+_OF_NO_SCRIPT = ("Combining", "Modifier", "Superscript", "Variation", "?")
 _VIRAMA = 9  # its combining class
 
 
@@ -46,6 +48,17 @@ def normalise(text: str, rules: Rules | None = None) -> list[str]:
 
 def normaliser(rules: Rules | None) -> "Normaliser":
     return _normaliser(rules.orthography if rules else Orthography())
+
+
+def main_script(sentences: Iterable[list[str]]) -> str | None:
+    """The script of most letters, or None if there are no letters."""
+    scripts: Counter[str] = Counter()
+    text = "".join("".join(words) for words in sentences).replace(NOTE, "")
+    for char, count in Counter(text).items():
+        if unicodedata.category(char) in ("Lu", "Ll", "Lo", "Mn", "Mc"):
+            scripts[script_of(char)] += count
+    named = sorted(scripts.keys() - _OF_NO_SCRIPT)
+    return max(named, key=lambda name: (scripts[name], name == "Latin"), default=None)
 
 
 class _Characters(dict[int, str]):
@@ -68,8 +81,8 @@ class _Characters(dict[int, str]):
 
     def _as_typed(self, char: str) -> str:
         orthography = self._orthography
-        if char in orthography.excluded and not char.isalpha():
-            return "" if _is_invisible(char) else " "
+        if char in orthography.excluded and not char.isalnum():
+            return "" if unicodedata.category(char) in ("Mn", "Mc", "Cf") else " "
         if char in "+" + PLUS and PLUS in orthography.medial:
             return PLUS
         if char in orthography.medial + APOSTROPHES + JOINERS:
@@ -153,9 +166,9 @@ class Normaliser:
                 opened, opener = place, word[0]
                 if alone:
                     continue
-            partners = opener + opener.replace("‘", "’")
-            letter = word[-1] in orthography.final and word[-1] not in partners
-            if opener and word[-1] in APOSTROPHES and (alone or not letter):
+            partner = word[-1] in (opener, _CLOSERS.get(opener))
+            stray = word[-1] in APOSTROPHES and (alone or word[-1] not in orthography.apostrophes)
+            if opener and (partner or stray):
                 words[place] = word.rstrip(APOSTROPHES)
                 words[opened] = words[opened].removeprefix(opener)
                 opener = ""

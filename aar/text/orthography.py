@@ -1,201 +1,100 @@
-"""Learn from a language's own text which symbols, digits and foreign letters it spells with."""
+"""What a language spells with, beyond its script's letters, and how it uses capitals."""
 
-import re
 import unicodedata
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
+from typing import Literal
 
 from msgspec.structs import replace
 
-from aar.files.notes import spoken_text
-from aar.text.characters import APOSTROPHES, LETTER_APOSTROPHE, PLUS, main_script, script_of
-from aar.text.normalise import normalise
-from aar.text.rules import ALPHABET_VOWELS, Orthography
+from aar.files.config import Settings
+from aar.text.characters import (
+    APOSTROPHES,
+    JOINERS,
+    LETTER_APOSTROPHE,
+    PLUS,
+    is_spelling,
+    script_of,
+)
 
-_ALPHABETS = ("Latin", "Greek", "Cyrillic")  # they lend letters
-_FEWEST_WORDS = 3  # distinct words that must show a use which could be a slip
-_RARE = 0.005  # a use in a smaller share of the distinct words is a slip
-_COMMON = 0.05
-
-# Patterns run on the text's outline, in which V is a small vowel, c another small or caseless
-# letter, C a capital, 0 a digit, and marks are gone. @ stands for the symbol.
-_LETTER = "[VcC]"
-_SURE_USES = {  # uses that punctuation does not have
-    ":": "V@[Vc]",
-    "·": f"{_LETTER}@[Vc]",
-    "!": rf"(?<![^\s(“‘'])@{_LETTER}",
-    "|": rf"(?<![^\s(“‘'])@+{_LETTER}",
-    "״": f"{_LETTER}@{_LETTER}",
-}
-_LIKELY_USE = r"(?<![^\sVc])@[Vc]|(?<!\S)C@[Vc]"
-_SYMBOLS = ':·!|?=@^~+°‿↓↑"״'
-_NEVER_FIRST, _NEVER_LAST = ':·‿"״', '!|"״'
-_EJECTIVES = ("k", "q", "p", "ch", "ts", "tz", "ng")  # no language elides a vowel after these much
+Case = Literal["lower", "turkish", "keep"]
 
 
-class _Outline(dict[int, str]):
-    """A `str.translate` table, filled as characters are met."""
+class Orthography(Settings, frozen=True):
+    """What belongs to a word, beyond letters and marks. Most fields are runs of characters."""
 
-    def __missing__(self, code: int) -> str:
-        char, category = chr(code), unicodedata.category(chr(code))
-        if category[0] == "M":
-            kind = "" if script_of(char) == "Combining" else "V"
-        elif char.isalpha():
-            vowel = unicodedata.normalize("NFD", char)[0] in ALPHABET_VOWELS
-            kind = "C" if char.isupper() else "V" if vowel else "c"
-        else:
-            kind = "0" if char.isdecimal() else char
-        self[code] = kind
-        return kind
-
-
-_OUTLINE = _Outline()
+    case: Case = "lower"
+    capitals: str = ""  # that are letters of their own, so are not lowered
+    apostrophes: str = "'ʼ"  # the shapes that stay; any other becomes the first
+    initial: str = ""  # symbols that are letters at a word's start,
+    medial: str = ""  # inside it,
+    final: str = ""  # and at its end
+    tone_digits: bool = False
+    borrowed: str = ""  # letters from other scripts, without their marks; digits used as letters
+    excluded: str = ""  # never letters
+    folded: bool = False  # compatibility forms are folded, and symbols and joiners dropped
 
 
-def learn_orthography(texts: Sequence[str]) -> tuple[str | None, Orthography]:
-    """The script of most letters, if there are any, and how the texts spell."""
-    text = unicodedata.normalize("NFC", "\n".join(map(spoken_text, texts)))
-    script = main_script([[text]])
-    tokens = sorted(set(text.split()))
-    shown = _apostrophes(text, len(tokens))
-    for symbol in _SYMBOLS:
-        holders = [token.translate(_OUTLINE) for token in tokens if symbol in token]
-        if _is_letter(symbol, holders, len(tokens), script):
-            shown = _with_symbol(shown, symbol, holders)
-    words = set(normalise(" ".join(tokens)))
-    digits = _digit_letters(words)
-    return script, replace(
-        shown,
-        case="turkish" if _has_dotless_i(text) else "lower",
-        capitals=_palochkas(text) if script == "Cyrillic" else "",
-        tone_digits=not digits and _has_tone_digits(words),
-        borrowed=_borrowed_letters(words, script) + digits,
-    )
+def with_letters(shown: Orthography, letters: Mapping[str, str], script: str) -> Orthography:
+    """Take in a rules file's table. A symbol is a letter at the places where the table has it."""
+    keys = [key.replace("+", PLUS) for key in letters if key]
+    chars = set("".join(keys)) - {" "}
+    shapes = "".join(char for char in APOSTROPHES + LETTER_APOSTROPHE if char in chars)
+    symbols = {char for char in chars if not is_spelling(char) or char in JOINERS + shapes}
+    first = {key[0] for key in keys if key not in (":", ".", ",")}
+    last = {key[-1] for key in keys if key not in ("!", ".", ",")}  # alone, these end sentences
+    twins = [key for key, sounds in letters.items() if letters.get(key.lower(), sounds) != sounds]
+    foreign = {char for char in chars if char.isalpha() and script_of(char) != script}
 
+    def joined(old: str, new: set[str]) -> str:
+        if len(shapes) == 1 and shapes in new:  # it stands for the text's own shape
+            new = new - {shapes} | {shown.apostrophes[0]}
+        return _sorted({*old} | new)
 
-def _is_letter(symbol: str, holders: list[str], size: int, script: str | None) -> bool:
-    """`holders` are the outlines of the distinct tokens that have the symbol, out of `size`."""
-
-    def uses(pattern: str) -> int:
-        compiled = re.compile(pattern.replace("@", re.escape(symbol)))
-        return sum(bool(compiled.search(holder)) for holder in holders)
-
-    if not holders:
-        return False
-    if symbol == '"':  # typed for Hebrew's gershayim
-        return script == "Hebrew" and uses(_SURE_USES["״"]) > 0
-    sure, likely = uses(_SURE_USES[symbol]) if symbol in _SURE_USES else 0, uses(_LIKELY_USE)
-    if sure >= max(1, _RARE * size, len(holders) / 4):
-        return True
-    if symbol == ":" and uses(r"(?<!\S)[Vc]*V@") >= max(_FEWEST_WORDS, 2 * _COMMON * size):
-        return uses("V@") >= 0.9 * len(holders)  # length, marked only at the ends of words
-    return likely >= max(_FEWEST_WORDS, _RARE * size, len(holders) / 3)
-
-
-def _with_symbol(shown: Orthography, symbol: str, holders: list[str]) -> Orthography:
-    first = symbol not in _NEVER_FIRST and any(holder[0] == symbol for holder in holders)
-    letter = symbol.replace("+", PLUS)
     return replace(
         shown,
-        initial=shown.initial + letter if first or symbol in "!|" else shown.initial,
-        medial=shown.medial + letter,
-        final=shown.final if symbol in _NEVER_LAST else shown.final + letter,
+        capitals=_sorted({*shown.capitals, *filter(str.isupper, "".join(twins))}),
+        apostrophes=shapes if len(shapes) > 1 else shown.apostrophes,
+        initial=joined(shown.initial, symbols & first),
+        medial=joined(shown.medial, symbols),
+        final=joined(shown.final, symbols & last),
+        borrowed=_sorted({*shown.borrowed} | foreign),
     )
 
 
-def _apostrophes(text: str, size: int) -> Orthography:
-    """The shapes that words are typed with, and whether they are sounds and can start a word."""
-    shape = f"[{APOSTROPHES}]"
-    lines = [line for line in text.splitlines() if re.search(f"{shape}|{LETTER_APOSTROPHE}", line)]
-    outline = "\n".join(lines).translate(_OUTLINE)
-    quotation = rf"(?<![VcC0]){shape}(?=\S)[^\n]{{1,300}}?{shape}(?![VcC0])"
-    unquoted, quotes = re.subn(quotation, lambda found: found[0][1:-1], outline)
-    quotes += len(re.findall(rf"[.,!?;]{shape}(?![VcC0])", unquoted))  # opened on another line
-
-    inner = Counter(re.findall(rf"(?<=[VcC])({shape}|{LETTER_APOSTROPHE})", unquoted))
-    first = Counter(re.findall(rf"(?<![VcC0]){shape}(?=[Vc])", unquoted))
-    glottal = len(re.findall(rf"V{shape}V", outline))
-    starts = first.total() and first.total() + glottal > max(quotes, _RARE * size)
-    sounds = starts or _sounded(lines) >= max(1, _RARE * size, inner.total() / 4)
-
-    if LETTER_APOSTROPHE in text:
-        inner[LETTER_APOSTROPHE] += 1
-    used = inner or (first if starts else Counter())
-    if not used:
-        return Orthography()
-    (main, most), *others = sorted(used.items(), key=lambda item: (-item[1], item[0]))
-    # ' and ’ are one mark as two keyboards type it; the other shapes may well be other letters.
-    kept = main + "".join(
-        other
-        for other, count in others
-        if other == LETTER_APOSTROPHE or (10 * count >= most and {main, other} != {"'", "’"})
-    )
-    initial = first.most_common(1)[0][0] if starts else ""
-    if starts and {initial, main} == {"'", "’"}:
-        initial = main
-    if re.search(rf"(?<!\S){LETTER_APOSTROPHE}", text):
-        initial += LETTER_APOSTROPHE
-    letters = kept if sounds or main == LETTER_APOSTROPHE else ""
-    return Orthography(apostrophes=kept, initial=initial, medial=letters, final=letters)
-
-
-def _sounded(lines: list[str]) -> int:
-    """Apostrophes that look like a glottal stop or an ejective, rather than an elision."""
-    pattern = rf"(\w+)[{APOSTROPHES}](?=(\w))"
-    return sum(
-        before[0].islower()  # Turkish parts a name from its suffix so
-        and after.translate(_OUTLINE) == "V"
-        and (before.endswith(_EJECTIVES) or before[-1].translate(_OUTLINE) == "V")
-        and not before.endswith("qu")
-        for line in lines
-        for before, after in re.findall(rf"(?<!\w){pattern}", line)
+def without_letters(shown: Orthography, chars: str) -> Orthography:
+    """These are no letters, whatever the text shows."""
+    excluded = set(chars.replace("+", "+" + PLUS))
+    if not excluded.isdisjoint(APOSTROPHES):
+        excluded.update(APOSTROPHES)
+    return replace(
+        shown,
+        initial=_sorted({*shown.initial} - excluded),
+        medial=_sorted({*shown.medial} - excluded),
+        final=_sorted({*shown.final} - excluded),
+        excluded=_sorted({*shown.excluded} | excluded),
     )
 
 
-def _has_dotless_i(text: str) -> bool:
-    """More often than a few Turkish names would bring, and with no English `I`."""
-    turkish = text.count("ı") + text.count("İ")
-    often = turkish > 0 and turkish >= 0.15 * (text.count("i") + text.count("I"))
-    return often and len(re.findall(r"\bI\b", text)) <= turkish / 20
+def _sorted(chars: set[str]) -> str:
+    return "".join(sorted(chars))
 
 
-def _palochkas(text: str) -> str:
-    """Caucasian languages write this letter as a capital everywhere, or type I for it."""
-    return "".join(capital for capital in "ӀI" if re.search(f"[а-я]{capital}", text))
+def as_normalised(letter: str, orthography: Orthography) -> str:
+    """A table's key, as words will have it."""
+    chars = []
+    for char in letter.replace("+", PLUS):
+        if char in APOSTROPHES + LETTER_APOSTROPHE and char not in orthography.apostrophes:
+            char = orthography.apostrophes[0]
+        chars.append(cased(char, orthography))
+    return unicodedata.normalize("NFC", "".join(chars))
 
 
-def _has_tone_digits(words: set[str]) -> bool:
-    """Many words have up to three digits after a vowel or its coda, as in ma55."""
-    numbered = (word.translate(_OUTLINE) for word in words if re.search(r"\d", word))
-    toned = sum(bool(re.match(r"[^0]*Vc{0,2}0{1,3}(?!0)", outline)) for outline in numbered)
-    return toned >= max(1, _COMMON * len(words))
-
-
-def _digit_letters(words: set[str]) -> str:
-    """Digits that start many words before a vowel, as 7 does for a glottal stop."""
-    starts = Counter(w[0] for w in words if w[0].isdecimal() and w[1:2].translate(_OUTLINE) == "V")
-    inside = {char for word in words for char in re.findall(r"(?<=[^\W\d])\d", word)}
-    fewest = max(_FEWEST_WORDS, _RARE * len(words))
-    return "".join(sorted(digit for digit in inside if starts[digit] >= fewest))
-
-
-def _borrowed_letters(words: set[str], script: str | None) -> str:
-    """Letters of other alphabets that mostly stand in words with the script's own, as IPA's ε."""
-
-    def can_lend(char: str) -> bool:
-        if unicodedata.category(char) in ("Co", "Cn"):
-            return True
-        # In other scripts, English words take native endings and stay foreign.
-        foreign = char.isascii() and script not in _ALPHABETS
-        return char.isalpha() and script_of(char) in _ALPHABETS and not foreign
-
-    bases = {char: unicodedata.normalize("NFD", char)[0] for char in set("".join(words))}
-    native = {char for char in bases if script_of(char) == script}
-    lent = {char for char, base in bases.items() if char not in native and can_lend(base)}
-    holders, mixed = Counter[str](), Counter[str]()
-    for word in (word for word in words if not lent.isdisjoint(word)):
-        own = {bases[char] for char in word if char in lent}
-        holders.update(own)
-        mixed.update(() if native.isdisjoint(word) else own)
-    borrowed = {base for base in mixed if 3 * mixed[base] >= holders[base]}
-    return "".join(sorted(borrowed | ({"I"} if "i" in borrowed else set())))
+def cased(char: str, orthography: Orthography) -> str:
+    """A letter in the case that words are kept in."""
+    if orthography.case == "keep" or char in orthography.capitals:
+        return char
+    if script_of(char) == "Cherokee" and not orthography.folded:
+        return char.upper()  # its everyday letters are Unicode's capitals
+    if char == "I" and orthography.case == "turkish":
+        return "ı"
+    return "i" if char == "İ" else char.lower()

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from pathlib import Path
-from typing import Literal
 
 from msgspec.structs import replace
 
@@ -13,13 +12,11 @@ from aar.files.plain import read_yaml, to_record
 from aar.files.resources import LEXICONS
 from aar.text.characters import (
     APOSTROPHES,
-    JOINERS,
     LETTER_APOSTROPHE,
-    PLUS,
-    is_spelling,
     script_of,
 )
-from aar.text.unicode_tables import unicode_table
+from aar.text.orthography import Case, Orthography, as_normalised, with_letters, without_letters
+from aar.text.unicode_tables import IDEOGRAPHS, unicode_table
 
 REWRITE = re.compile(r"\s*(\S+)\s*->([^/]*)(?:/([^_]*)_([^_]*))?")
 
@@ -29,23 +26,6 @@ ALPHABET_VOWELS = (
 )
 _ALPHABET_GLIDES = "hlrwjрльъλρ"
 _DOTLESS_I_LANGUAGES = ("tr", "tur", "az", "aze", "azj", "crh", "gag", "tt", "tat")
-
-Case = Literal["lower", "turkish", "keep"]
-
-
-class Orthography(Settings, frozen=True):
-    """What belongs to a word, beyond letters and marks. Most fields are runs of characters."""
-
-    case: Case = "lower"
-    capitals: str = ""  # that are letters of their own, so are not lowered
-    apostrophes: str = "'ʼ"  # the shapes that stay; any other becomes the first
-    initial: str = ""  # symbols that are letters at a word's start,
-    medial: str = ""  # inside it,
-    final: str = ""  # and at its end
-    tone_digits: bool = False
-    borrowed: str = ""  # letters from other scripts, without their marks; digits used as letters
-    excluded: str = ""  # never letters
-    folded: bool = False  # compatibility forms are folded, and symbols and joiners dropped
 
 
 class Rules(Settings, frozen=True):
@@ -89,7 +69,7 @@ class _RuleFile(Settings, frozen=True):
     rewrites: list[str] = []
     hiatus: bool | None = None
     case: Case | None = None
-    not_letters: list[str] = []
+    not_letters: list[str | int] = []
 
 
 def choose_rules(
@@ -130,9 +110,7 @@ def check_rules(rules: Rules, source: object) -> None:
     orthography = rules.orthography
     if not rules.script:
         raise AarError(f"{source}: the rules name no script; give one, such as Latin")
-    if not {*orthography.apostrophes} <= {*APOSTROPHES, LETTER_APOSTROPHE} or (
-        not orthography.apostrophes
-    ):
+    if not re.fullmatch(f"[{APOSTROPHES}{LETTER_APOSTROPHE}]+", orthography.apostrophes):
         raise AarError(f"{source}: `apostrophes` must be one or more apostrophes; correct it")
     if any(map(str.isspace, orthography.medial)):
         raise AarError(f"{source}: a space cannot be a letter; remove it from `medial`")
@@ -144,8 +122,12 @@ def _bundled() -> dict[str, Path]:
 
 def _read(path: Path) -> _RuleFile:
     content = read_yaml(path)
-    if isinstance(letters := content.get("letters"), dict):  # YAML reads the letter 7 as a number
-        content["letters"] = {str(k) if type(k) is int else k: v for k, v in letters.items()}
+    if isinstance(letters := content.get("letters"), dict):
+        if any(isinstance(key, bool | None) for key in letters):
+            raise AarError(
+                f"{path}: YAML misreads the letters on, no, yes and ~; put them in quotes"
+            )
+        content["letters"] = {str(key): sounds for key, sounds in letters.items()}  # such as 7
     return to_record(content, _RuleFile, path)
 
 
@@ -169,6 +151,7 @@ def _general(script: str, shown: Orthography, inherent: str = "") -> Rules:
         glides=list(_ALPHABET_GLIDES if alphabetic else ""),
         finals=sorted(table.finals),
         alphabetic=alphabetic,
+        hiatus=False if script in IDEOGRAPHS else None,  # for the sounds in a pronunciation list
         orthography=shown,
     )
 
@@ -196,19 +179,27 @@ def _load(path: Path, script: str, shown: Orthography, extended: bool = False) -
 def _extended(base: Rules, file: _RuleFile, name: str) -> Rules:
     block = file.scripts.get(base.script, 0) if isinstance(file.scripts, dict) else 0
     syllabary = {
-        chr(ord(first[0]) + order): f"{consonant} {vowel}".strip()
+        chr(ord(first[:1] or " ") + order): f"{consonant} {vowel}".strip()
         for first, consonant in file.rows.items()
         for order, vowel in enumerate(file.orders)
     }
     own_letters = _entries(file.letters, file, base)
     own_signs = _entries(file.signs, file, base)
-    orthography = _declared(base.orthography, file, own_letters | own_signs)
+    orthography = with_letters(base.orthography, own_letters | own_signs, base.script)
+    orthography = without_letters(orthography, "".join(map(str, file.not_letters)))
+    orthography = replace(orthography, case=file.case or orthography.case)
     letters = syllabary | _in_block(file.letter_offsets, block) | own_letters
-    letters = {_as_normalised(key, orthography): value for key, value in letters.items()}
+    letters = {as_normalised(key, orthography): value for key, value in letters.items()}
     signs = _in_block(file.sign_offsets, block) | own_signs
-    sounds = " ".join(letters.values()).split()
-    # The general rule takes y for a vowel, but a list of vowels that leaves it out means it.
-    unlisted = [s for s in sounds if s[0] == "y" and s not in file.vowels] if file.vowels else []
+    signs = {as_normalised(key, orthography): value for key, value in signs.items()}
+    # The general rule takes y for a vowel, but not in `j: y`, nor where `vowels` leaves it out.
+    semivowels = {
+        sound
+        for letter, sounds in letters.items()
+        for sound in sounds.split()
+        if sound[0] == "y"
+        and (file.vowels or unicodedata.normalize("NFD", letter)[:1] not in base.vowels)
+    }
     glides = base.glides
     if file.glides is not None:
         glides = [*(base.glides if base.alphabetic else []), *file.glides]
@@ -220,7 +211,7 @@ def _extended(base: Rules, file: _RuleFile, name: str) -> Rules:
         signs={k: v for k, v in base.signs.items() if k not in letters} | signs,
         inherent=file.inherent or base.inherent,
         vowels=list(dict.fromkeys(base.vowels + file.vowels)),
-        consonants=sorted({*base.consonants, *file.consonants, *unlisted} - {*file.vowels}),
+        consonants=sorted({*base.consonants, *file.consonants, *semivowels} - {*file.vowels}),
         glides=glides,
         classes=base.classes | file.classes,
         rewrites=file.rewrites + base.rewrites,
@@ -244,64 +235,3 @@ def _entries(table: dict[str, str | None], file: _RuleFile, base: Rules) -> dict
 def _in_block(offsets: dict[int, str], block: int) -> dict[str, str]:
     chars = {chr(block + offset): sounds for offset, sounds in offsets.items()}
     return {char: sounds for char, sounds in chars.items() if unicodedata.name(char, "")}
-
-
-def _declared(shown: Orthography, file: _RuleFile, letters: dict[str, str]) -> Orthography:
-    """A symbol is a letter at those places in a word where the file's letters have it."""
-    excluded = set("".join(file.not_letters).replace("+", "+" + PLUS))
-    if excluded & set(APOSTROPHES):
-        excluded |= set(APOSTROPHES)
-    keys = [key.replace("+", PLUS) for key in letters if key]
-    symbols = {c for key in keys for c in key if not is_spelling(c) or c in JOINERS} - {" "}
-    last = {key[-1] for key in keys if key not in ("!", ".", ",")}  # alone, these end sentences
-    first = {key[0] for key in keys if key not in (":", ".", ",")}
-    twins = {
-        char
-        for key, sounds in letters.items()
-        if letters.get(key.lower(), sounds) != sounds
-        for char in key
-        if char.isupper()
-    }
-    shapes = [c for c in APOSTROPHES + LETTER_APOSTROPHE if any(c in key for key in keys)]
-    apostrophes = shown.apostrophes
-    if len(shapes) > 1:  # the file tells them apart
-        apostrophes = "".join(shapes)
-
-    def joined(old: str, new: set[str]) -> str:
-        if len(shapes) == 1 and shapes[0] in new:  # it stands for the text's own shape
-            new = new - {shapes[0]} | {apostrophes[0]}
-        return "".join(sorted({*old} - excluded | new))
-
-    symbols |= set(shapes)
-    return replace(
-        shown,
-        case=file.case or shown.case,
-        capitals="".join(sorted({*shown.capitals} | twins)),
-        apostrophes=apostrophes,
-        initial=joined(shown.initial, symbols & first),
-        medial=joined(shown.medial, symbols),
-        final=joined(shown.final, symbols & last),
-        tone_digits=shown.tone_digits and not any(map(str.isdigit, excluded)),
-        excluded="".join(sorted({*shown.excluded} | excluded - set(APOSTROPHES))),
-    )
-
-
-def _as_normalised(letter: str, orthography: Orthography) -> str:
-    """A table's key, as words will have it."""
-    chars = []
-    for char in letter.replace("+", PLUS):
-        if char in APOSTROPHES + LETTER_APOSTROPHE and char not in orthography.apostrophes:
-            char = orthography.apostrophes[0]
-        chars.append(cased(char, orthography))
-    return unicodedata.normalize("NFC", "".join(chars))
-
-
-def cased(char: str, orthography: Orthography) -> str:
-    """A letter in the case that words are kept in."""
-    if orthography.case == "keep" or char in orthography.capitals:
-        return char
-    if script_of(char) == "Cherokee" and not orthography.folded:
-        return char.upper()  # its everyday letters are Unicode's capitals
-    if char == "I" and orthography.case == "turkish":
-        return "ı"
-    return "i" if char == "İ" else char.lower()

@@ -10,8 +10,8 @@ from aar.errors import AarError
 from aar.files.pronunciations import read_pronunciations
 from aar.text.characters import as_written, script_of
 from aar.text.g2p import G2p, Spelled
+from aar.text.inference import infer_orthography
 from aar.text.normalise import normalise
-from aar.text.orthography import learn_orthography
 from aar.text.rules import Rules, choose_rules
 
 MOST_LETTERS = 64  # a longer run of letters is a fault in the text, not a word
@@ -116,7 +116,7 @@ def make_syllabifier(
     corpus: object,
 ) -> Syllabifier:
     """`texts` are as they were typed. They show the script, and what is a letter in it."""
-    script, shown = learn_orthography(texts)
+    script, shown = infer_orthography(texts)
     if script is None and pronunciations is None:
         raise AarError(f"{corpus}: there are no letters in the text; write the words out")
     rules = choose_rules(script or "Latin", language, shown)

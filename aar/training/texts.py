@@ -64,6 +64,9 @@ def heard_lexicon(transcripts: Iterable[Sentence], syllabifier: Syllabifier) -> 
     del counts[NOTE]
     heard = np.count_nonzero(lexicon.examples[FIRST_SOUND:])
     log.info("The transcripts hold %d distinct words and %d syllables", len(counts), heard)
+    orthography = syllabifier.rules.orthography
+    if unusual := sorted({*orthography.initial, *orthography.medial, *orthography.borrowed}):
+        log.info("These count as letters too: %s", as_written(" ".join(unusual)))
     if unspelled := [w for w, _ in counts.most_common() if not lexicon.spoken[lexicon.index[w]]]:
         log.warning(
             "%d numerals or foreign words, such as %s, cannot be recognized; "
