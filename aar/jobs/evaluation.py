@@ -131,8 +131,7 @@ def score(
     if corpus is not None and ref is None and hyp is None:
         if language is not None:
             raise AarError("a corpus is scored by its model's rules; leave out --language")
-        tiers = [tier] if isinstance(tier, str) else tier
-        listed = read_corpus(corpus, "test", tiers=tiers, channel=channel)
+        listed = read_corpus(corpus, "test", tiers=tier, channel=channel)
         if not isinstance(model, Recognizer):
             model = Recognizer(DEFAULT_MODEL if model is None else model, **options)
         return _score_corpus(listed, model, alone)
