@@ -87,7 +87,7 @@ def test_words_keep_their_letters(expected):
         ("‘m' ka m' ka’", "m' ka m' ka"),
         ("twεrε mala kito λόγος", "twε/rε ma/la ki/to (λόγος)"),
         ("பல பல பல பல tvல tv", "ப/ல ப/ல ப/ல ப/ல (tvல) (tv)"),
-        ("ka\u200cla", "ka/la"),
+        ("ka\u200cla ka\ufffdla", "ka/la (ka\ufffdla)"),
         ("Işık İzmir", "ı/şık iz/mir"),
         ("I think Yıldız is in It", "i think yıl/dız is in it"),
         ("ΟΔΟΣ", "ο/δος"),
@@ -100,6 +100,14 @@ def test_punctuation_numerals_and_foreign_words_stay_what_they_are(text, expecte
 @pytest.mark.parametrize("text", ["kʼaj kaj", "k'aj kaj", "ma˥ ma˩", "ma1 ma2", "ka:ri kari"])
 def test_a_difference_in_spelling_is_one_in_sound(text):
     assert len(set(sounds(text))) == 2
+
+
+def test_a_rare_use_is_a_slip_unless_the_language_has_that_letter():
+    words = " ".join(a + b + c for a in "bdfgklmnpr" for b in "aeiou" for c in "bdfgklmnpr")
+    english = cutter(f"{words} 'em note:this don`t").rules
+    assert normalise("'so true' note:this don`t", english) == "so true note this don't".split()
+    glottal = cutter(f"{words} 'ama ka'a ma'i pa'u").rules
+    assert normalise("’ele", glottal) == ["'ele"]
 
 
 def test_an_elision_is_silent():

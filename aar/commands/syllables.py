@@ -18,7 +18,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from aar.jobs.spelling import explain_syllables  # so that --help stays quick
 
-    text = " ".join(options.words)
+    # In an ASCII locale, the arguments' other letters come as escaped bytes.
+    text = " ".join(options.words).encode(errors="surrogateescape").decode(errors="replace")
     for word, parts, fault in explain_syllables(text, options.language, options.pronunciations):
         sounds = " . ".join(" ".join(part.sounds) for part in parts)
         written = "-".join(part.text for part in parts)

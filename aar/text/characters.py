@@ -11,7 +11,8 @@ TONE_MARKS = frozenset(
     "˥˦˧˨˩˪˫˹˺˻˼ˊˋˉˇˆˍˎˏ˙˗˖꞊⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺₀₁₂₃₄₅₆₇₈₉" + "".join(map(chr, range(0xA700, 0xA71B)))
 )
 
-_WORD_SIGNS = "၌၍၎၏۽۾׳\u180e"  # punctuation to Unicode, but words or parts of words
+# Words or parts of words, though not to Unicode. The last stands where a letter was lost.
+_WORD_SIGNS = "၌၍၎၏۽۾׳\u180e\ufffd"
 _LONG_NAMES = {"New": 3} | dict.fromkeys(
     ("Ol", "Tai", "Meetei", "Syloti", "Kayah", "Pahawh", "Hanifi", "Sora", "Warang", "Bassa"), 2
 )  # words in the script's name

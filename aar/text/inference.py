@@ -118,12 +118,15 @@ def _apostrophes(text: str) -> Orthography:
     last = len(re.findall(rf"V{shape}(?![VcC0])", unquoted))
     sounded, fewest = first.total() + _sounded(lines), max(1, _RARE * len(text.split()))
     # Where words both start and end with one, many pair up by chance; other uses tell them apart.
-    starts = first.total() >= max(fewest, quotes / 4) and sounded + last > quotes
+    starts = sounded >= fewest and first.total() >= max(1, quotes / 4) and sounded + last > quotes
     sounds = sounded >= max(fewest, inner.total() / 4) and (starts or sounded > first.total())
 
     if LETTER_APOSTROPHE in text:
         inner[LETTER_APOSTROPHE] += 1
-    used = inner or (first if starts else Counter())
+    slips = {char for char in inner if char not in "'’ʼ" and inner[char] < fewest}
+    used = Counter({char: inner[char] for char in inner.keys() - slips})
+    if starts and not used:
+        used = first
     if not used:
         return Orthography()
     (main, most), *others = sorted(used.items(), key=lambda item: (-item[1], item[0]))
