@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 import aar
 from aar import AarError
-from aar.files.notes import NOTE
 from aar.language.lexicon import build_lexicon
 from aar.language.pieces import cut_words, spell
 from aar.text.normalise import normalise
+from aar.text.notes import NOTE
 from aar.text.rules import Rules, check_rules, choose_rules
 from aar.text.script import Script
 from aar.text.syllables import Syllabifier, make_syllabifier
@@ -105,7 +105,13 @@ def test_a_difference_in_spelling_is_one_in_sound(text):
 def test_a_rare_use_is_a_slip_unless_the_language_has_that_letter():
     words = " ".join(a + b + c for a in "bdfgklmnpr" for b in "aeiou" for c in "bdfgklmnpr")
     english = cutter(f"{words} 'em note:this don`t").rules
-    assert normalise("'so true' note:this don`t", english) == "so true note this don't".split()
+    assert normalise("'so true' note:this don`t", english) == [
+        "so",
+        "true",
+        "note",
+        "this",
+        "don't",
+    ]
     glottal = cutter(f"{words} 'ama ka'a ma'i pa'u").rules
     assert normalise("’ele", glottal) == ["'ele"]
 
