@@ -392,6 +392,11 @@ def test_htk_labels_give_the_words_alone(tmp_path, lines, said):
     assert only.text == said and len(only.word_times) == len(said.split())
 
 
+def test_a_label_whose_time_is_a_spreadsheet_error_is_not_taken_for_a_comment(tmp_path):
+    with pytest.raises(AarError, match="line 2 has no start"):
+        read(tmp_path, "a.txt", "# by Ana\n#REF!\t2\ta b\n3\t5\tpelo nami\n")
+
+
 @pytest.mark.parametrize("line", ["\t1.9\ta b", "0.5\t\ta b", ";1,9;a b", "0.5,,a b"])
 def test_a_label_that_lacks_a_time_is_named(tmp_path, line):
     corpus = read(tmp_path, "a.txt", line + "\n3\t5\tpelo nami\n")

@@ -397,7 +397,7 @@ def test_check_names_each_fault(cli, corpus, tmp_path):
         "crowded": (speech[:800], "sama " * 10, "far too little"),
         "sparse": (np.tile(speech, 30), "mu ta mu", "far too much"),
         "foreign": (speech, "தமிழ்", "not in Latin script"),
-        "numerals": (speech, "12 25", "all numerals"),
+        "numerals": (speech, "12 25", "a numeral"),
         "untexted": (speech, None, "no transcript"),
         "unheard1": (None, "mu", "no audio"),
     }

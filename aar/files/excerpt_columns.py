@@ -8,7 +8,7 @@ from pathlib import Path
 from aar.errors import AarError
 from aar.files.audio import read_header
 
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?) ?s?")
+_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d++\.?\d*+|\.\d+)(?:e[-+]?\d{1,2})?) ?s?")
 _SIDES = {"a": 1, "b": 2, "l": 1, "r": 2, "left": 1, "right": 2}
 _CHANNEL = re.compile(r"\[?(?:ch(?:annel)?[ _]?)?(\d{1,2})(?:\.0)?\]?")
 _MIXED = re.compile(r"|average|mix|mono|both|all|\[\d+(, ?\d+)+\]")

@@ -1,5 +1,6 @@
 """What every annotation reader gives: tiers of timed text."""
 
+import math
 import re
 import unicodedata
 from dataclasses import dataclass, field
@@ -15,6 +16,17 @@ class Mark(NamedTuple):
     end: float
     text: str
     parts: int = 1  # annotations in it, where the boundaries between them have no time
+
+    @property
+    def problem(self) -> str:
+        """What is wrong with its times, if anything."""
+        if not math.isfinite(self.end - self.start):
+            return "has no end"
+        if self.end < self.start:
+            return "ends before it starts"
+        if self.end == self.start:
+            return "has no length"
+        return "is before the audio starts" if self.end <= 0 else ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from aar.errors import AarError
 from aar.files.intervals import Annotations, Mark, Tier
 from aar.files.silence_labels import may_be_silence
 
-_NUMBER = r"-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?"
+_NUMBER = r"-?\d++(?:[.,]\d++)?(?:[eE][-+]?\d+)?"
 _TIME = rf'"?({_NUMBER})"?'
 _LABEL = re.compile(rf"{_TIME}(\s*[\t;]\s*| +){_TIME}(?:\s*[\t; ]\s*(.*))?")
 _COMMA_LABEL = re.compile(rf"{_TIME},(\s*){_TIME}(?:,(.*))?".replace("[.,]", "[.]"))
@@ -30,7 +30,7 @@ def read_labels(lines: list[str], path: Path) -> Annotations | None:
             break
         if row := _LABEL.fullmatch(bare) or _COMMA_LABEL.fullmatch(bare):
             rows.append(row)
-        elif bare.startswith(("\\", "#")) or not re.search(r"\w", bare):  # \ opens a band in Hz
+        elif bare.startswith(("\\", "# ")) or not re.search(r"\w", bare):  # \ opens a band in Hz
             continue
         elif _ONE_TIME.match(line):
             half_timed.append(number)

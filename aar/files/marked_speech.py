@@ -60,18 +60,11 @@ def marking_faults(path: Path, annotations: Annotations, choice: Choice) -> list
     faults = list(annotations.faults)
     for candidate in choice.used:
         faults += candidate.tier.faults
-        for mark in candidate.said:
-            if mark.end < mark.start:
-                problem = "ends before it starts"
-            elif mark.end == mark.start:
-                problem = "has no length"
-            elif mark.end <= 0:
-                problem = "is before the audio starts"
-            else:
-                continue
-            faults.append(
-                f"{path}: the interval {mark.start:g} to {mark.end:g} s {problem}; correct it"
-            )
+        faults += [
+            f"{path}: the interval {mark.start:g} to {mark.end:g} s {mark.problem}; correct it"
+            for mark in candidate.said
+            if mark.problem
+        ]
     if not choice.used:
         faults += [fault for tier in annotations.tiers for fault in tier.faults]
         filled = [c for c in choice.tiers if c.said and c.tier.name]
@@ -123,7 +116,7 @@ def _without_overlap(
 
 def group_marks(marks: list[Mark], plain: str | None) -> Iterator[Passage]:
     """A passage for each sentence, or for the words between two pauses. Each has a word."""
-    marks = [m._replace(start=max(m.start, 0.0)) for m in marks if m.end > max(m.start, 0)]
+    marks = [m._replace(start=max(m.start, 0.0)) for m in marks if not m.problem]
     if _are_words(marks):
         passages = _join_words(_join_syllables(marks, plain))
     else:

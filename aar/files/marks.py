@@ -34,6 +34,8 @@ def read_marks(path: Path, audio: Path | None = None) -> Annotations | None:
     opening = read_text(path)[:_OPENING_CHARACTERS]
     shown = (suffix for suffix, pattern in _OPENINGS.items() if pattern.search(opening))
     suffix = next(shown, path.suffix.lower())
+    if suffix == ".srt" and path.suffix.lower() == ".vtt":  # it only lacks its header
+        suffix = ".vtt"
     if suffix == ".eaf":
         return read_elan(path, audio)
     if suffix == ".textgrid":

@@ -42,7 +42,7 @@ def read_transcript(
         timed_lines += [
             (mark.start, mark.text)
             for mark in candidate.marks
-            if mark.end <= mark.start or not (letters(mark.text) or max(mark.start, 0) in grouped)
+            if mark.problem or not (letters(mark.text) or max(mark.start, 0) in grouped)
         ]
     lines = [text for _, text in sorted(timed_lines, key=lambda line: line[0])]
     if any(len(line) > MOST_LINE_CHARACTERS for line in lines):

@@ -18,7 +18,7 @@ _TOKEN = re.compile(
     r"""
       " (?P<text> (?:[^"]++|"")*+ ) " (?=[\s!]|\Z)
     | " (?P<unescaped> .* ) " [ \t]* $  # scripts forget to double a quote in the text
-    | (?P<number> [-+]? (?:\d+[.,]?\d*+|\.\d+) (?:[eE][-+]?\d+)? ) (?=[\s!]|\Z)
+    | (?P<number> [-+]? (?:\d++[.,]?\d*+|\.\d+) (?:[eE][-+]?\d+)? ) (?=[\s!]|\Z)
     | !.* | \[ [ \d]* \] | [^\s="]+
     | (?P<stray> " )
     """,

@@ -39,7 +39,7 @@ class Candidate:
     @cached_property
     def spans(self) -> np.ndarray:
         """(marks, 2) seconds in which something is said."""
-        return np.array([mark[:2] for mark in self.said if mark.start < mark.end]).reshape(-1, 2)
+        return np.array([mark[:2] for mark in self.said if not mark.problem]).reshape(-1, 2)
 
     @cached_property
     def ancestors(self) -> list["Candidate"]:
@@ -121,7 +121,7 @@ def _are_ids(texts: list[str], is_named: bool) -> bool:
     numbered = [text for text in texts if re.search(r"\d", text)]
     if len(numbered) < 0.8 * len(texts):
         return False
-    stems = {re.sub(r"\d+[a-z]?\b|[\W\d_]", "", _GUID.sub("", text)) for text in numbered}
+    stems = {re.sub(r"\d[a-z]\b|[\W\d_]", "", _GUID.sub("", text)) for text in numbered}
     if stems == {""}:
         return True
     if (is_named or len(texts) < 3) and all(map(_WORD_WITH_TONE.fullmatch, numbered)):
