@@ -1,14 +1,11 @@
 """What every annotation reader gives: tiers of timed text."""
 
 import math
-import re
 import unicodedata
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-_BRACKETED = re.compile(
-    r"\[[^\[\]]*\]|<[^<>\s][^<>]*(?<!\s)>(?!>)|\{[^{}]*\}|\(\([^()]*\)\)|【[^【】]*】|\+\+\w+\+\+|!SIL"
-)
+from aar.files.notes import spoken_text
 
 
 class Mark(NamedTuple):
@@ -51,14 +48,9 @@ class Annotations:
     media: list[str] = field(default_factory=list)  # names of the recordings that the file links
 
 
-def unbracketed(text: str) -> str:
-    """The text outside brackets, which hold a transcriber's notes."""
-    return _BRACKETED.sub("", text)
-
-
 def letters(text: str) -> str:
     """The letters and digits of what is said, by which two texts are compared."""
-    folded = unicodedata.normalize("NFD", unbracketed(text).lower())
+    folded = unicodedata.normalize("NFD", spoken_text(text).lower())
     return "".join(char for char in folded if unicodedata.category(char)[0] in "LMN")
 
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aar.files.intervals import Annotations, Mark, letters, unbracketed
+from aar.files.intervals import Annotations, Mark, letters
+from aar.files.notes import spoken_text
 from aar.files.overlap import covered_seconds
 from aar.files.tier_choice import Choice
 from aar.files.tier_evidence import Candidate
@@ -145,7 +146,7 @@ def _join_words(words: list[Mark]) -> Iterator[Passage]:
 
 def _join_syllables(marks: list[Mark], plain: str | None) -> list[Mark]:
     """Words, as `plain` has them if the marks spell it, or else as hyphens join the marks."""
-    written = [own for word in unbracketed(plain or "").split() if (own := letters(word))]
+    written = [own for word in spoken_text(plain or "").split() if (own := letters(word))]
     spelled = [letters(mark.text) for mark in marks]
     spells = bool(written) and "".join(written) == "".join(spelled)
     ends = {0, *np.cumsum([len(word) for word in written]).tolist()}
