@@ -9,9 +9,9 @@ from test_commands import assert_one_line
 from toy_speech import RATE, WORDS, say
 
 import aar
+from aar.files.notes import NOTE
 from aar.signal.turns import find_voices
 from aar.signal.voice import Clip, Voice
-from aar.text.notes import NOTE
 from aar.training.new_words import add_text
 
 

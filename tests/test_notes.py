@@ -2,9 +2,9 @@ from collections import Counter
 
 import pytest
 
+from aar.files.notes import NOTE, is_note
 from aar.language.lexicon import UNKNOWN, build_lexicon
 from aar.text.normalise import normalise
-from aar.text.notes import NOTE, is_note
 from aar.text.rules import choose_rules
 from aar.text.script import Script
 from aar.text.syllables import Syllabifier

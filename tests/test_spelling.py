@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 import aar
 from aar import AarError
+from aar.files.notes import NOTE
 from aar.language.lexicon import build_lexicon
 from aar.language.pieces import cut_words, spell
 from aar.text.normalise import normalise
-from aar.text.notes import NOTE
 from aar.text.rules import Rules, check_rules, choose_rules
 from aar.text.script import Script
 from aar.text.syllables import Syllabifier, make_syllabifier

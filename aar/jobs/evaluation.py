@@ -11,6 +11,7 @@ import numpy as np
 from aar.errors import AarError
 from aar.files.audio import Source
 from aar.files.corpus import read_corpus
+from aar.files.notes import spoken_text
 from aar.files.plain import PathName
 from aar.files.resources import DEFAULT_MODEL
 from aar.files.transcript_lists import Entry, read_transcript_list
@@ -23,7 +24,6 @@ from aar.text.characters import as_written
 from aar.text.choices import first_choices, open_choices, parse_reference
 from aar.text.edits import Edits, Pair, Reference, character_edits, count_edits, pair_words
 from aar.text.normalise import normalise
-from aar.text.notes import spoken_text
 from aar.text.rules import Rules
 from aar.text.syllables import make_syllabifier
 

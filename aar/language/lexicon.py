@@ -10,9 +10,9 @@ from os.path import commonprefix
 
 import numpy as np
 
+from aar.files.notes import NOTE
 from aar.language.pieces import JOIN, Spellings, spell
 from aar.text.characters import as_written
-from aar.text.notes import NOTE
 from aar.text.syllables import MOST_LETTERS, Syllabifier
 
 # The first words, and the first syllables and sounds, of every lexicon.

@@ -3,9 +3,9 @@
 import re
 
 from aar.errors import AarError
+from aar.files.notes import split_notes
 from aar.text.edits import MOST_WORDS, Reference
 from aar.text.normalise import normalise
-from aar.text.notes import split_notes
 from aar.text.rules import Rules
 
 _BRACES = re.compile(r"\{([^{}]*)\}")

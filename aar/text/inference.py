@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from aar.files.notes import spoken_text
 from aar.text.characters import APOSTROPHES, LETTER_APOSTROPHE, PLUS, script_of
 from aar.text.normalise import main_script, normalise
-from aar.text.notes import spoken_text
 from aar.text.orthography import Orthography
 from aar.text.rules import ALPHABET_VOWELS
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 
+from aar.files.notes import NOTE, spoken_text
 from aar.text.characters import (
     APOSTROPHES,
     JOINERS,
@@ -14,7 +15,6 @@ from aar.text.characters import (
     is_spelling,
     script_of,
 )
-from aar.text.notes import NOTE, spoken_text
 from aar.text.orthography import Orthography, cased
 from aar.text.rules import Rules
 

@@ -7,8 +7,8 @@ from itertools import islice, pairwise
 
 import numpy as np
 
+from aar.files.notes import NOTE, SENTENCE_MARKS, split_notes, spoken_text
 from aar.text.normalise import Normaliser, normaliser
-from aar.text.notes import NOTE, SENTENCE_MARKS, split_notes, spoken_text
 from aar.text.rules import Rules
 
 _SENTENCE_END = re.compile(r"([.!?…।॥።፧։؟۔။។᱾།。！？])[\"'”’»)\]]*$")

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from aar.errors import AarError
+from aar.files.notes import NOTE, SENTENCE_MARKS, is_note
 from aar.language.arpa import read_arpa
 from aar.language.kneser_ney import NgramEstimator, likeliest_mix
 from aar.language.lexicon import END, FIRST_WORD, START, UNKNOWN
@@ -16,7 +17,6 @@ from aar.language.tables import Table, from_tables, interpolate, renumber
 from aar.model.model import Model
 from aar.progress import log
 from aar.text.normalise import normalise
-from aar.text.notes import NOTE, SENTENCE_MARKS, is_note
 from aar.training.language import Text, encode_text, thin_repeats
 from aar.training.texts import name_rejected
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from aar.files.audio import read_blocks
 from aar.files.config import TrainingSettings
+from aar.files.notes import NOTE
 from aar.files.utterance import Utterance
-from aar.text.notes import NOTE
 
 FEWEST_TO_TUNE = 20  # recordings
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from aar.errors import AarError
+from aar.files.notes import NOTE
 from aar.files.plain import read_lines
 from aar.language.lexicon import FIRST_SOUND, Lexicon, build_lexicon
 from aar.progress import log
 from aar.text.characters import as_written
 from aar.text.normalise import normalise
-from aar.text.notes import NOTE
 from aar.text.rules import Rules
 from aar.text.script import Script
 from aar.text.syllables import Syllabifier
