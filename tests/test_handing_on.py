@@ -1,6 +1,7 @@
 """What goes with a model to other people, and what does not."""
 
 import sys
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -14,12 +15,18 @@ from aar.neural import encoder
 
 
 def test_a_phrase_said_once_cannot_be_read_back(corpus, tmp_path):
-    (tmp_path / "text.txt").write_text("kiki lolo sese tutu\n" + "mimi koko susu\n" * 2)
+    said = [line.split("\t")[2] for line in corpus.read_text().splitlines()[1:]]
+    (tmp_path / "text.txt").write_text(
+        "\n".join([*said, "kiki lolo sese tutu", *["mimi koko susu"] * 2])
+    )
     model = aar.train(corpus, text=tmp_path / "text.txt", config={"weights": {"network": 0}})
     aar.save_arpa(model, tmp_path / "model.arpa")
     listed = (tmp_path / "model.arpa").read_text()
     assert "kiki lolo" in listed and "mimi koko susu" in listed
     assert "kiki lolo sese" not in listed and "lolo sese tutu" not in listed
+    runs = Counter(" ".join(w[n : n + 3]) for w in map(str.split, said) for n in range(len(w) - 2))
+    once = [run for run, count in runs.items() if count == 1]
+    assert once and not any(f"\t{run}\t" in listed for run in once)
 
 
 def test_adapting_carries_the_card_and_the_licence(tmp_path):

@@ -20,6 +20,7 @@ from aar.language.pieces import JOIN, written_syllables
 from aar.neural.encoder import Encoder
 from aar.neural.tdnn import Layers, Tdnn
 from aar.signal.features import FrontEnd
+from aar.text.characters import as_written
 from aar.text.rules import Rules
 from aar.text.syllables import Syllabifier
 
@@ -155,7 +156,7 @@ class Model:
         spans = times.round(3).tolist()
         texts = written_syllables(word)
         if JOIN not in word:
-            texts = [part.text for part in self.syllabifier(word) or []]
+            texts = [as_written(part.text) for part in self.syllabifier(word) or []]
         if len(texts) != len(spans):  # a numeral or a note stays whole
-            return [TimedSyllable(word, spans[0][0], spans[-1][1])]
+            return [TimedSyllable(as_written(word), spans[0][0], spans[-1][1])]
         return [TimedSyllable(text, *span) for text, span in zip(texts, spans, strict=True)]

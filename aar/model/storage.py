@@ -20,6 +20,7 @@ from aar.model.migrations import FORMAT, migrate
 from aar.model.model import Model
 from aar.model.schema import from_stored, to_stored
 from aar.model.validation import validate
+from aar.text.rules import check_rules
 
 _DESCRIPTION = "model.yaml"
 _DOCUMENT = re.compile(r"readme|licen[cs]e|copying|notice|credits|(model.?)?card\b", re.IGNORECASE)
@@ -63,6 +64,7 @@ def load_model(name: ModelName = DEFAULT_MODEL) -> Model:
         with np.load(path, allow_pickle=False) as arrays:
             model = from_stored(*migrate(version, plain, dict(arrays)), folder / _DESCRIPTION)
         model = replace(model, documents=_read_documents(folder))
+        check_rules(model.rules, folder / _DESCRIPTION)
         validate(model)
     except (KeyError, *_DAMAGE) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error

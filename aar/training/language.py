@@ -42,6 +42,10 @@ def learn_language(
     """`texts` is the transcripts, then any other text. `heard` numbers the sounds."""
     log.info("Estimating the language model")
     texts = [thin_repeats([*filter(None, map(without_notes, text))]) for text in texts if text]
+    # A transcript that is in the other text too was still said once, and must count so.
+    transcripts = set(map(tuple, texts[0]))
+    others = ([words for words in text if tuple(words) not in transcripts] for text in texts[1:])
+    texts = [texts[0], *filter(None, others)]
     hidden = _revealing(held_back, syllabifier.rules)
     unspoiled = [without(text, hidden) for text in texts]
     vocabulary = _choose_vocabulary(texts, unspoiled, syllabifier, settings)
