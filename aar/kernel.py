@@ -1,12 +1,15 @@
 """How inner loops are compiled: cached on disk, with the GIL released so that threads scale."""
 
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
 
+from aar.files.caches import can_write, fallback_cache, user_cache
 from aar.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -30,10 +33,28 @@ class _CompileNotice(event.Listener):
         pass
 
 
+def _find_cache() -> bool:
+    """See that numba has somewhere to keep our compiled code and librosa's. False if nowhere.
+
+    By itself it tries NUMBA_CACHE_DIR, the code's own folder and the user's caches, then raises.
+    """
+    installed = [Path(file).with_name("__pycache__") for file in (__file__, numba.__file__)]
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    if all(map(can_write, installed)) or (chosen and can_write(Path(chosen).absolute())):
+        return True
+    if (own := user_cache()) and can_write(own.with_name("numba")):
+        return True
+    if folder := fallback_cache():
+        os.environ["NUMBA_CACHE_DIR"] = str(folder / "numba")
+        numba.core.config.reload_config()
+    return bool(folder)
+
+
 event.register("numba:compile", _CompileNotice())
+_CACHED = _find_cache()
 
 
 def kernel(function: Function) -> Function:
     """Compile a function of arrays and scalars. Indices are not checked: callers validate."""
-    compiler = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    compiler = numba.njit(cache=_CACHED, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
     return cast(Function, compiler(function))

@@ -58,3 +58,32 @@ def test_the_tamil_demo_trains_recognizes_and_scores():
     )
     (total,) = [line.split() for line in run.stdout.splitlines() if line.startswith("all ")]
     assert run.returncode == 0 and "Tamil rules" in run.stderr and float(total[5]) < 10
+
+
+HOMELESS = """
+import os, sys, tempfile
+import numba
+
+tempfile.tempdir, allowed = sys.argv[1], os.access
+os.access = lambda path, mode: str(path).startswith(sys.argv[1]) and allowed(path, mode)
+import aar.kernel, aar.reports
+
+print(numba.config.CACHE_DIR, os.environ["MPLCONFIGDIR"], sep="\\n")
+"""
+
+
+@pytest.mark.parametrize("taken", [False, True])
+def test_with_nowhere_else_to_write_caches_go_to_a_private_folder(tmp_path, taken):
+    usual = tmp_path / f"aar-cache-{os.geteuid()}"
+    if taken:
+        usual.mkdir()
+        usual.chmod(0o777)
+    settings = {k: v for k, v in os.environ.items() if k not in ("NUMBA_CACHE_DIR", "MPLCONFIGDIR")}
+    command = [sys.executable, "-c", HOMELESS, tmp_path]
+    run = subprocess.run(command, cwd=ROOT, env=settings, capture_output=True, text=True)
+    (folder,) = {Path(line).parent for line in run.stdout.splitlines()}
+    assert folder.parent == tmp_path and run.stderr == ""
+    if taken:
+        assert folder != usual and not folder.exists() and not list(usual.iterdir())
+    else:
+        assert folder == usual and folder.stat().st_mode & 0o777 == 0o700

@@ -6,18 +6,27 @@ examples:
   arecord -q -f cd | aar recognize -
 """
 
-import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections import Counter
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from aar.commands.model_options import add_model_options, add_overwrite_option, open_recognizer
+from aar.commands.model_options import (
+    add_channel_option,
+    add_model_options,
+    add_overwrite_option,
+    open_recognizer,
+)
 from aar.errors import AarError
-from aar.files.plain import check_new, write_new
+from aar.files.names import output_paths, recording_ids
+from aar.files.plain import check_new, file_identity, write_new
 from aar.files.transcript import TimedWord, Transcript
-from aar.files.writers import RECOGNITION_WRITERS
+from aar.files.writers import RECOGNITION_WRITERS, named_text
 from aar.progress import log
+
+if TYPE_CHECKING:
+    from aar.files.audio import Source
 
 _ONE_A_FILE = ("srt", "vtt", "textgrid", "nbest", "slf")
 _LIVE = ("txt", "json", "ctm")
@@ -27,6 +36,7 @@ _NBEST = 10
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("audio", nargs="+", metavar="AUDIO", help="files, or - for a pipe")
     add_model_options(parser)
+    add_channel_option(parser)
     parser.add_argument("--format", type=str.lower, choices=RECOGNITION_WRITERS, default="txt")
     about = f"texts to list, with --format json or nbest (default for nbest: {_NBEST})"
     parser.add_argument("--nbest", type=int, metavar="N", help=about)
@@ -46,43 +56,62 @@ def run(options: Namespace) -> int:
         raise AarError(f"{options.format} holds one text; use --nbest with --format json or nbest")
     if not options.output and len(options.audio) > 1 and options.format in _ONE_A_FILE:
         raise AarError(f"{options.format} holds one recording in a file; add -o DIR")
+    return _run_files(options)
+
+
+def _run_files(options: Namespace) -> int:
     suffix = ".TextGrid" if options.format == "textgrid" else f".{options.format}"
-    targets = _targets(options.audio, options.output, suffix) if options.output else {}
-    readable = [name for name in options.audio if _usable(name, targets.get(name), options)]
-    if not readable:
+    targets = output_paths(options.audio, options.output, suffix) if options.output else {}
+    ids, names = recording_ids(options.audio), options.audio
+    if targets or options.format == "ctm":  # a file that is given twice has one output and one id
+        names = list({ids[name]: name for name in names}.values())
+    inputs = {file_identity(name) for name in [*names, options.config] if name}
+    usable = [
+        (name, source)
+        for name in names
+        if (source := _usable(name, targets.get(name), inputs, options))
+    ]
+    if not usable:
         return 1
     results = open_recognizer(options).recognize_all(
-        readable,
+        [source for _, source in usable],
         nbest=options.nbest or _NBEST * (options.format == "nbest"),
         lattice=options.format == "slf",
     )
-    failed = len(readable) < len(options.audio)
-    for name, result in zip(readable, results, strict=True):
-        if isinstance(result, AarError):
-            log.error("%s", result)
+    listed = options.format == "txt" and len(names) > 1 and not targets
+    writer = named_text if listed else RECOGNITION_WRITERS[options.format]
+    failed = len(usable) < len(names)
+    for (name, _), result in zip(usable, results, strict=True):
+        try:
+            if isinstance(result, AarError):
+                raise result
+            text = writer(replace(result, path=name, id=ids[name]))
+            if targets:
+                write_new(targets[name], [text.encode(errors="surrogateescape")], options.overwrite)
+            else:
+                sys.stdout.write(text)
+        except AarError as error:
+            log.error("%s", error)
             failed = True
-            continue
-        text = RECOGNITION_WRITERS[options.format](result)
-        if targets:
-            write_new(targets[name], [text.encode(errors="surrogateescape")], overwrite=True)
-        else:
-            several = options.format == "txt" and len(options.audio) > 1
-            sys.stdout.write(f"{name}\t{text}" if several else text)
     return failed
 
 
-def _usable(name: str, target: Path | None, options: Namespace) -> bool:
+def _usable(
+    name: str, target: Path | None, inputs: set[object], options: Namespace
+) -> "Source | None":
     """Asked before the model loads, so that a slip is reported at once."""
-    from aar.files.audio import read_header
+    from aar.files.audio import as_source, read_header
 
     try:
-        read_header(Path(name))
+        read_header(source := as_source(name, None, options.channel))
         if target:
-            check_new(target, options.overwrite)
+            check_new(
+                target, options.overwrite, [target] if file_identity(target) in inputs else []
+            )
     except AarError as error:
         log.error("%s", error)
-        return False
-    return True
+        return None
+    return source
 
 
 def _run_live(options: Namespace) -> int:
@@ -90,7 +119,7 @@ def _run_live(options: Namespace) -> int:
 
     if len(options.audio) > 1 or options.output or options.nbest or options.format not in _LIVE:
         raise AarError(f"give `-` alone, with no -o or --nbest, and as {' or '.join(_LIVE)}")
-    rate, chunks = read_pipe(sys.stdin.fileno(), options.rate)
+    rate, chunks = read_pipe(sys.stdin.fileno(), options.rate, options.channel)
     live = open_recognizer(options).live(rate)
 
     def show(stretches: list[list[TimedWord]]) -> None:
@@ -107,18 +136,3 @@ def _run_live(options: Namespace) -> int:
         raise
     show(live.finish())
     return 0
-
-
-def _targets(names: list[str], folder: Path, suffix: str) -> dict[str, Path]:
-    """A file for each input. Inputs keep their subfolders, and twins their own suffix too."""
-    paths = {name: Path(os.path.abspath(name)) for name in names}
-    common = os.path.commonpath([path.parent for path in paths.values()])
-    stems = Counter(
-        str(path.with_suffix("")).casefold() for path in set(paths.values()) if path.name
-    )
-
-    def target(path: Path) -> Path:
-        stem = path.name if stems[str(path.parent / path.stem).casefold()] > 1 else path.stem
-        return folder / path.parent.relative_to(common) / (stem + suffix)
-
-    return {name: target(path) for name, path in paths.items()}

@@ -7,10 +7,9 @@ examples:
 
 import sys
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 import aar
-from aar.commands.model_options import add_overwrite_option
+from aar.commands.model_options import add_channel_option, add_overwrite_option
 from aar.files.writers import SEGMENT_FORMATS, write_segments
 
 
@@ -18,17 +17,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("audio", metavar="AUDIO")
     parser.add_argument("--format", type=str.lower, choices=SEGMENT_FORMATS, default="txt")
     parser.add_argument("--plot", metavar="FILE.png", help="draw it; also .svg, .pdf or .html")
+    add_channel_option(parser)
     add_overwrite_option(parser)
 
 
 def run(options: Namespace) -> int:
-    from aar.files.audio import read_header
+    from aar.files.audio import as_source, read_header
 
-    seconds, _ = read_header(Path(options.audio))
+    source = as_source(options.audio, None, options.channel)
+    seconds, _ = read_header(source)
     if options.plot:
-        aar.plot_segments(
-            options.audio, options.plot, config=options.config, overwrite=options.overwrite
-        )
-    segments = aar.segment(options.audio, config=options.config)
+        aar.plot_segments(source, options.plot, config=options.config, overwrite=options.overwrite)
+    segments = aar.segment(source, config=options.config)
     sys.stdout.write(write_segments(segments, options.format, options.audio, seconds))
     return 0

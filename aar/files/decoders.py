@@ -1,101 +1,199 @@
-"""Open an audio file with libsndfile or, for m4a, webm, video and the like, with FFmpeg."""
+"""Decode an audio file: with libsndfile where it is right about the length, else with FFmpeg."""
 
+import io
+import mmap
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from itertools import chain
+import re
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from threading import Lock
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 import soundfile
 
 from aar.errors import AarError
+from aar.files.containers import Framing, examine
+from aar.progress import log
+
+if TYPE_CHECKING:
+    from aar.files.ffmpeg import Track
 
 BLOCK = 2**17  # samples
-# Not playlists, which could make FFmpeg open other files or the network.
-_CONTAINERS = "mov,matroska,avi,asf,aac,amr,mpeg,mpegts,flv,nistsphere,wav,ogg,mp3"
+_REMEMBERED_FILES = 2**17
+_SETTLING_SECONDS = 0.3  # that a lossy decoder needs after a seek
+_MP3_SKIP_SECONDS = (
+    10  # libsndfile complains aloud when it seeks in MP3, so it reads past this much
+)
+_SNDFILE_FAULTS = (soundfile.LibsndfileError, TypeError, ValueError)  # TypeError: a .raw name
+_STATED_SIZE = re.compile(r"(?:data|SSND|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)")
 
 
-class Opened(NamedTuple):
+class AudioFile:
+    """A file on disk or in memory, which is probed once. Threads may share it."""
+
     seconds: float
     rate: int
     channels: int
-    blocks: Callable[[int, int], Iterator[np.ndarray]]  # (first sample, a good size) -> float32
 
+    def __init__(self, content: Path | bytes, name: str):
+        self._content, self._name = content, name
+        self._suffix = os.path.splitext(name)[1].lower()
+        self._tracks: list[Track] = []  # one for each joined file; none while libsndfile serves
+        self._format = ""  # as libsndfile names it
+        self._probed = self._warned = False
+        self.lock = Lock()
+        self.weights: np.ndarray | None = None  # that mix its channels, once they are known
 
-@contextmanager
-def open_audio(path: Path) -> Iterator[Opened]:
-    try:
-        with path.open("rb") as raw:
-            if not raw.peek(1):
-                raise AarError(f"{path}: the file is empty; record or copy it again")
-        file = soundfile.SoundFile(os.fsencode(path) if os.name == "posix" else path)
-    except OSError as error:
-        raise AarError(f"{path}: {error.strerror}; give the path of an audio file") from None
-    except (soundfile.LibsndfileError, TypeError, ValueError) as error:  # TypeError: a .raw name
-        with _with_ffmpeg(path, getattr(error, "error_string", "no header")) as opened:
-            yield opened
-        return
+    def probe(self) -> "AudioFile":
+        """Find its length, rate and channels."""
+        with self.lock:
+            if not self._probed:
+                self._probe()
+                self._probed = True
+        return self
 
-    def blocks(first: int, size: int) -> Iterator[np.ndarray]:
-        try:
-            if first:
-                file.seek(first)
-            while len(block := file.read(size, "float32")):  # a cut-off file's header says more
-                yield block
-        except soundfile.LibsndfileError as error:
-            raise _unreadable(path, error.error_string) from None
+    def _probe(self) -> None:
+        with self._open() as file:
+            self._size = file.seek(0, os.SEEK_END)
+            if not self._size:
+                raise AarError(f"{self._name}: the file is empty; record or copy it again")
+            with (
+                nullcontext(self._content)
+                if isinstance(self._content, bytes)
+                else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            ) as data:
+                self._framing: Framing = examine(data, self._suffix)
+        if not (self._framing.plain and self._probe_with_sndfile()):
+            self._scan()
+            self.seconds = sum(track.seconds for track in self._tracks)
+            self.rate = max(track.rate for track in self._tracks)
+            self.channels = max(track.channels for track in self._tracks)
+        if self._framing.damaged or any(track.damaged for track in self._tracks):
+            self._warn()
 
-    with file:
-        known = file.frames < 2**62  # a stream's header may not say
-        frames = file.frames if known else sum(map(len, blocks(0, BLOCK)))
-        if not known:
-            file.seek(0)
-        yield Opened(frames / file.samplerate, file.samplerate, file.channels, blocks)
+    def _probe_with_sndfile(self) -> bool:
+        with suppress(*_SNDFILE_FAULTS), self._open_with_sndfile() as file:
+            if file.frames >= 2**62 or not file.seekable():  # a stream's header may not say
+                return False
+            if file.format == "FLAC" and file.frames:  # this fails if it is cut off
+                file.seek(file.frames - 1)
+            self._format = file.format
+            self.seconds = file.frames / file.samplerate
+            self.rate, self.channels = file.samplerate, file.channels
+            size = None if file.format.startswith("WAV") else _STATED_SIZE.search(file.extra_info)
+            if size and int(size[2]) < int(size[1]) < 0x7F00_0000:  # more means "unknown"
+                self._warn()
+            return True
+        return False
 
+    def _scan(self) -> None:
+        from aar.files.ffmpeg import Track
 
-@contextmanager
-def _with_ffmpeg(path: Path, cause: str) -> Iterator[Opened]:
-    import av
+        edges, tracks, cause = [0, *self._framing.joins, self._size], [], ""
+        for span in map(range, edges, edges[1:]):
+            try:
+                tracks.append(Track(self._open, span, self._suffix, self._framing.overruns))
+            except ValueError as error:
+                cause = str(error)
+        if not tracks:
+            raise self._unreadable(cause)
+        if cause:
+            self._framing = self._framing._replace(damaged=True)
+        if (first := tracks[0]).count > 1:
+            log.info("%s: using sound track %d of %d", self._name, first.number, first.count)
+        self._tracks = tracks
 
-    def blocks(first: int, _: int) -> Iterator[np.ndarray]:
-        if first > rate:  # a second early, since a decoder needs some past to start from
-            container.seek(origin + int((first / rate - 1) / base), stream=stream)
-        converter, reached = av.AudioResampler("fltp", rate=rate, frame_size=8192), None
-        for frame in chain(container.decode(stream), [None]):
-            if reached is None:
-                reached = (
-                    round(((frame.pts or 0) - origin) * base * rate)
-                    if frame and first > rate
-                    else 0
+    def _unreadable(self, cause: str) -> AarError:
+        with self._open() as file:
+            if file.read(8)[4:] == b"ftyp" and cause.startswith(("Invalid data", "End of file")):
+                return AarError(
+                    f"{self._name}: not readable audio (its index is missing, so it was cut off "
+                    "or never finished); copy it again, or rebuild it with a tool such as untrunc"
                 )
-            for part in converter.resample(frame):
-                samples = part.to_ndarray().T[max(first - reached, 0) :]
-                reached += part.samples
-                if len(samples):
-                    yield samples
+        return AarError(f"{self._name}: not readable audio ({cause}); save it as WAV or FLAC")
 
+    def _warn(self) -> None:
+        if not self._warned:
+            self._warned = True
+            log.warning(
+                "%s: the file is damaged, cut off or unfinished; using the %.1f s that it holds",
+                self._name,
+                self.seconds,
+            )
+
+    def blocks(self, first: int, size: int) -> Iterator[np.ndarray]:
+        """Float32 (samples, channels) from sample `first` on, about `size` at a time."""
+        if self._format == "MP3" and first > _MP3_SKIP_SECONDS * self.rate and not self._tracks:
+            self._scan()
+        if not self._tracks:
+            with suppress(soundfile.LibsndfileError):
+                for block in self._sndfile_blocks(first, size):
+                    first += len(block)
+                    yield block
+            if first >= (self.seconds - 0.1) * self.rate:
+                return
+            self._warn()  # libsndfile stops at damage, and FFmpeg reads past it
+            if not self._tracks:
+                self._scan()
+        for track in self._tracks:
+            length = round(track.seconds * self.rate)
+            if first < length:
+                try:
+                    yield from track.blocks(max(first, 0), self.rate, self.channels)
+                except ValueError as error:
+                    raise self._unreadable(str(error)) from None
+            first -= length
+
+    def _sndfile_blocks(self, first: int, size: int) -> Iterator[np.ndarray]:
+        with self._open_with_sndfile() as file:
+            early = 0
+            if self._format == "OGG":
+                early = min(first, round(_SETTLING_SECONDS * self.rate))
+            elif self._format == "MP3":  # in one read, since soundfile seeks after each
+                early, size = first, file.frames if size == BLOCK else size
+            if first > early:
+                file.seek(first - early)
+            while len(block := file.read(early + size, "float32", always_2d=True)[early:]):
+                yield block
+                early = 0
+
+    def _open(self) -> BinaryIO:
+        if isinstance(self._content, bytes):
+            return io.BytesIO(self._content)
+        try:
+            return self._content.open("rb")
+        except OSError as error:
+            raise _missing(self._name, error) from None
+
+    def _open_with_sndfile(self) -> soundfile.SoundFile:
+        if isinstance(self._content, bytes):
+            return soundfile.SoundFile(self._open())
+        path = self._content
+        return soundfile.SoundFile(os.fsencode(path) if os.name == "posix" else path)
+
+
+_known_lock = Lock()
+
+
+def open_audio(path: Path) -> AudioFile:
+    """The file, probed. What was learned of it is kept until it changes."""
     try:
-        with (
-            path.open("rb") as raw,
-            av.open(raw, "r", options={"format_whitelist": _CONTAINERS}) as container,
-        ):
-            if not container.streams.audio:
-                raise AarError(f"{path}: the file has no sound track; give one that has")
-            stream = container.streams.audio[0]
-            if not stream.codec_context or not stream.rate:
-                raise _unreadable(path, cause)
-            rate, origin, base = stream.rate, stream.start_time or 0, stream.time_base or 1
-            if container.duration:
-                seconds = container.duration / av.time_base
-            else:  # browsers record webm with no length in it
-                seconds = sum(map(len, blocks(0, BLOCK))) / rate
-                container.seek(0)
-            yield Opened(seconds, rate, stream.channels, blocks)
-    except (av.FFmpegError, ValueError):
-        raise _unreadable(path, cause) from None
+        status = path.stat()
+    except (OSError, ValueError) as error:  # ValueError: a zero byte in the name
+        raise _missing(path, error) from None
+    version = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    with _known_lock:
+        file = _known(str(path), path.absolute(), version)
+    return file.probe()
 
 
-def _unreadable(path: Path, cause: str) -> AarError:
-    return AarError(f"{path}: not readable audio ({cause.rstrip('.')}); save it as WAV or FLAC")
+@lru_cache(_REMEMBERED_FILES)
+def _known(name: str, path: Path, _version: tuple[int, ...]) -> AudioFile:
+    return AudioFile(path, name)
+
+
+def _missing(name: object, error: Exception) -> AarError:
+    return AarError(f"{name}: {getattr(error, 'strerror', error)}; give the path of an audio file")

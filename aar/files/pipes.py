@@ -9,13 +9,15 @@ import numpy as np
 import soundfile
 
 from aar.errors import AarError
-from aar.files.audio import check_rate
+from aar.files.audio import check_channel, check_rate
 
 _CHUNKS_A_SECOND = 20
 _MOST_WAITING = 2000  # chunks
 
 
-def read_pipe(descriptor: int, raw_rate: int | None) -> tuple[int, Iterator[np.ndarray]]:
+def read_pipe(
+    descriptor: int, raw_rate: int | None, channel: int | None = None
+) -> tuple[int, Iterator[np.ndarray]]:
     """The rate, and the chunks of a WAV stream or, with `raw_rate`, of 16-bit mono samples.
 
     A thread reads, so that a recorder is never held up and Ctrl-C is never kept waiting.
@@ -30,15 +32,19 @@ def read_pipe(descriptor: int, raw_rate: int | None) -> tuple[int, Iterator[np.n
     def read() -> None:
         try:
             with soundfile.SoundFile(descriptor, closefd=False, **raw if raw_rate else {}) as file:
+                check_channel(channel, file.channels, "standard input")
                 queue.put(file.samplerate)
-                while len(chunk := file.read(1 + file.samplerate // _CHUNKS_A_SECOND, "float32")):
-                    queue.put(chunk)
+                size = 1 + file.samplerate // _CHUNKS_A_SECOND
+                while len(chunk := file.read(size, "float32", always_2d=True)):
+                    queue.put(chunk if channel is None else chunk[:, channel - 1])
             queue.put(None)
         except Exception as error:  # the other thread reports it
             queue.put(error)
 
     def items() -> Iterator:
         while (item := queue.get()) is not None:
+            if isinstance(item, AarError):
+                raise item
             if isinstance(item, Exception):
                 raise AarError(
                     "standard input: not a WAV stream; pipe WAV, or give --rate for 16-bit samples"

@@ -68,12 +68,13 @@ class WordLattice:
 
 @dataclass(frozen=True)
 class Transcript:
-    path: str | None  # None for an array
+    path: str | None  # None for an array, bytes or an open file
     seconds: float  # the recording's length
     words: list[TimedWord]
     doubtful: list[Doubtful] | None = None  # only alignment looks for these
     alternatives: list[Alternative] | None = None  # these two are made on request
     lattice: WordLattice | None = None
+    id: str | None = None  # in CTM and SLF, if not the file's stem
 
     @property
     def text(self) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from aar.files.names import as_id
 from aar.files.transcript import Doubtful, Segment, TimedWord, Transcript
 
 _CUE_LETTERS, _CUE_SECONDS, _CUE_PAUSE = 42, 6.0, 0.7
@@ -18,13 +19,20 @@ def _text(transcript: Transcript) -> str:
     return transcript.text + "\n"
 
 
+def named_text(transcript: Transcript) -> str:
+    """A row of the path and the text, for a list of several recordings."""
+    return f"{inert_cell(transcript.path or '')}\t{_words_cell(transcript.text)}\n"
+
+
 def word_labels(transcript: Transcript) -> str:
     return _labels([(word.start, word.end, word.word) for word in transcript.words])
 
 
 def _labels(intervals: list[Interval]) -> str:
     """Audacity's label format: start, end and text, parted by tabs."""
-    return "".join(f"{start:.3f}\t{end:.3f}\t{text}\n" for start, end, text in intervals)
+    return "".join(
+        f"{start:.3f}\t{end:.3f}\t{_words_cell(text)}\n" for start, end, text in intervals
+    )
 
 
 def _json(transcript: Transcript) -> str:
@@ -39,7 +47,7 @@ def _json(transcript: Transcript) -> str:
 
 def _nbest(transcript: Transcript) -> str:
     return "".join(
-        f"{rank}\t{other.score:.3f}\t{other.text}\n"
+        f"{rank}\t{other.score:.3f}\t{_words_cell(other.text)}\n"
         for rank, other in enumerate(transcript.alternatives or [], 1)
     )
 
@@ -71,7 +79,7 @@ def _htk_string(text: str) -> str:
 
 
 def _short_name(transcript: Transcript) -> str:
-    return "_".join(Path(transcript.path or "audio").stem.split())
+    return transcript.id or as_id(Path(transcript.path or "audio").stem)
 
 
 def json_line(content: object) -> str:
@@ -203,8 +211,17 @@ def write_segments(segments: Sequence[Segment], form: str, path: str, seconds: f
 
 def inert_cell(text: str) -> str:
     """Text that stays in one cell of a TSV, and that a spreadsheet does not run as a formula."""
-    one_line = re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text)
-    return re.sub(r'^(?=\s*[=+\-@"])', "'", one_line)
+    return re.sub(r'^(?=\s*[=+\-@"])', "'", _one_line(text))
+
+
+def _words_cell(text: str) -> str:
+    """Words in a table that other programs read too: `-ka` stays, and only a formula is marked."""
+    is_formula = re.match(r'["\s]*(=|[+\-@](\d|.*[(|=+*]))', _one_line(text))
+    return inert_cell(text) if is_formula else _one_line(text)
+
+
+def _one_line(text: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text)
 
 
 def doubts_table(doubts: Sequence[tuple[str, Doubtful]]) -> str:

@@ -6,7 +6,8 @@ import numpy as np
 import soxr
 
 from aar.errors import AarError
-from aar.files.audio import as_source, check_rate, read_samples
+from aar.files.audio import as_samples, check_finite, check_rate
+from aar.files.channels import LiveMixer
 from aar.files.transcript import TimedWord
 from aar.jobs.decoder import Decoder
 from aar.jobs.listening import analyse_pieces
@@ -34,6 +35,7 @@ class LiveRecognizer:
         middle = min(NARROW_RATE, rate) if narrow else rate
         pairs = ((rate, middle), (middle, self._rate))
         self._resamplers = [soxr.ResampleStream(a, b, 1) for a, b in pairs if a != b]
+        self._mixer: LiveMixer | None = None  # made when the channels are known
         self._waiting = np.zeros(0, np.float32)
         self._start = self._looked = 0  # samples: before `_waiting`, and of it
         self._earlier: deque[Voice] = deque()
@@ -43,13 +45,18 @@ class LiveRecognizer:
         """Take the next chunk. Returns the words of each stretch that has now ended."""
         if self._finished:
             raise AarError("this input is finished; call `live` again for a new one")
-        self._take(read_samples(as_source(samples, self._input_rate), self._input_rate), last=False)
+        chunk = as_samples(samples, self._input_rate)
+        values = chunk.values.astype(np.float32)
+        check_finite(values, chunk)
+        if len(values):
+            self._mixer = self._mixer or LiveMixer(self._input_rate, chunk.channels)
+            self._take(self._mixer.mix(values), last=False)
         return self._ended()
 
     def finish(self) -> list[list[TimedWord]]:
         """End the input, and recognize what is left of it."""
         if not self._finished:
-            self._take(np.zeros(0, np.float32), last=True)
+            self._take(self._mixer.finish() if self._mixer else np.zeros(0, np.float32), last=True)
         self._finished = True
         return [*self._ended(), *self._recognize(len(self._waiting), 0)]
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from aar.errors import AarError
-from aar.files.audio import Audio, Excerpt, Source, as_source, read_header
+from aar.files.audio import Audio, Source, as_source, read_header
 from aar.files.config import Overrides, override
 from aar.files.resources import DEFAULT_MODEL
 from aar.files.transcript import Arc, Transcript
@@ -63,23 +63,31 @@ class Recognizer:
         return f"{text} ({listed})" if len(shares) > 1 else text
 
     def recognize(
-        self, audio: Audio, rate: int | None = None, *, nbest: int = 0, lattice: bool = False
+        self,
+        audio: Audio,
+        rate: int | None = None,
+        *,
+        channel: int | None = None,
+        nbest: int = 0,
+        lattice: bool = False,
     ) -> Transcript:
-        """The words in a file, or in an array of samples at `rate` Hz.
+        """The words in a file (a path, an open file or bytes), or in samples at `rate` Hz.
 
+        `channel`, from 1, takes one channel and not the mix.
         `nbest` asks for that many `alternatives`, and `lattice` for the lattice.
         """
-        (result,) = self.recognize_all([audio], rate, nbest=nbest, lattice=lattice)
+        (result,) = self.recognize_all([audio], rate, channel=channel, nbest=nbest, lattice=lattice)
         if isinstance(result, AarError):
             raise result
         return result
 
     def recognize_all(
         self,
-        audio: Sequence[Audio | Excerpt],
+        audio: Sequence[Audio | Source],
         rate: int | None = None,
         speakers: Sequence[str] | None = None,
         *,
+        channel: int | None = None,
         nbest: int = 0,
         lattice: bool = False,
     ) -> Iterator[Transcript | AarError]:
@@ -89,7 +97,7 @@ class Recognizer:
         """
         if not 0 <= nbest <= MOST_ALTERNATIVES:
             raise AarError(f"nbest is {nbest}; ask for up to {MOST_ALTERNATIVES}")
-        sources = [as_source(item, rate) for item in audio]
+        sources = [as_source(item, rate, channel) for item in audio]
         seconds = list(map(_length, sources))
         results = self._batches.decode(sources, seconds, speakers, bool(nbest or lattice))
         for item, length, parts in zip(audio, seconds, results, strict=True):
@@ -104,11 +112,14 @@ class Recognizer:
                 lattice=join_lattices(parts, self.model) if lattice else None,
             )
 
-    def lattice(self, audio: Audio, rate: int | None = None) -> "networkx.MultiDiGraph":
+    def lattice(
+        self, audio: Audio, rate: int | None = None, *, channel: int | None = None
+    ) -> "networkx.MultiDiGraph":
         """The lattice, from "start" to "end". Nodes have a `time`; see `Arc` for the edges."""
         import networkx
 
-        found, graph = self.recognize(audio, rate, lattice=True).lattice, networkx.MultiDiGraph()
+        found = self.recognize(audio, rate, channel=channel, lattice=True).lattice
+        graph = networkx.MultiDiGraph()
         assert found
         names = ["start", *range(1, len(found.times) - 1), "end"]
         graph.add_nodes_from((n, {"time": t}) for n, t in zip(names, found.times, strict=True))
@@ -129,7 +140,12 @@ def _length(source: Source) -> float:
 
 
 def recognize(
-    audio: Audio, model: ModelName | Model = DEFAULT_MODEL, rate: int | None = None, **options: Any
+    audio: Audio,
+    model: ModelName | Model = DEFAULT_MODEL,
+    rate: int | None = None,
+    *,
+    channel: int | None = None,
+    **options: Any,
 ) -> Transcript:
     """Recognize one recording. For several, make a `Recognizer` once."""
-    return Recognizer(model, **options).recognize(audio, rate)
+    return Recognizer(model, **options).recognize(audio, rate, channel=channel)

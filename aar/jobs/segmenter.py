@@ -1,10 +1,6 @@
 """Cut a recording into syllable-like segments, with no model."""
 
-import os
-
-import numpy as np
-
-from aar.files.audio import as_source, read_blocks
+from aar.files.audio import Audio, Source, as_source, read_blocks
 from aar.files.config import Overrides, load_config
 from aar.files.transcript import Segment
 from aar.signal.segmentation import find_segments
@@ -12,14 +8,19 @@ from aar.signal.speech import cut_at_pauses, measure_loudness
 
 
 def segment(
-    audio: str | os.PathLike[str] | np.ndarray, rate: int | None = None, *, config: Overrides = None
+    audio: Audio | Source,
+    rate: int | None = None,
+    *,
+    channel: int | None = None,
+    config: Overrides = None,
 ) -> list[Segment]:
     """The segments of a file, or of an array of samples at `rate` Hz. Pauses are in none."""
     settings = load_config(config)
+    source = as_source(audio, rate, channel)
     own_rate = settings.features.rate
     return [
         Segment(*times)
-        for start, samples in cut_at_pauses(read_blocks(as_source(audio, rate), own_rate), own_rate)
+        for start, samples in cut_at_pauses(read_blocks(source, own_rate), own_rate)
         for times in (
             start + find_segments(measure_loudness(samples, own_rate), settings.segmentation)
         )

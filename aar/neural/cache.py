@@ -8,15 +8,15 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
 
+from aar.files.caches import fallback_cache, user_cache
 from aar.neural.encoder import Encoder
 
 KEPT_DAYS = 30  # since an output was last used
 
 
 def cache_folder() -> Path:
-    return user_cache_path("aar") / "encoded"
+    return (user_cache() or fallback_cache() or Path(os.devnull)) / "encoded"
 
 
 def encode_cached(encoder: Encoder, samples: np.ndarray, rate: int, step: float) -> np.ndarray:

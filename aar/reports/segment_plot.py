@@ -8,9 +8,9 @@ from matplotlib import mlab
 from matplotlib.figure import Figure
 
 from aar.errors import AarError
-from aar.files.audio import Audio, as_source, read_blocks
+from aar.files.audio import Audio, Source, as_source, read_blocks
 from aar.files.config import Overrides, SegmentationSettings, load_config
-from aar.files.plain import PathName, write_new
+from aar.files.plain import PathName, check_new, write_new
 from aar.progress import log
 from aar.reports.page import page, picture
 from aar.signal.segmentation import find_segments, level_delays
@@ -21,18 +21,21 @@ _FEWEST_SAMPLES = 512
 
 
 def plot_segments(
-    audio: Audio,
+    audio: Audio | Source,
     path: PathName,
     rate: int | None = None,
     *,
+    channel: int | None = None,
     config: Overrides = None,
     overwrite: bool = False,
 ) -> None:
     """Draw the recording, or its first 25 seconds at most, in the format of `path`'s suffix."""
-    settings, source, target = load_config(config), as_source(audio, rate), Path(path)
+    settings, source, target = load_config(config), as_source(audio, rate, channel), Path(path)
     suffix, own_rate = target.suffix.lower(), settings.features.rate
     if suffix not in SUFFIXES:
         raise AarError(f"{target}: not a kind of picture; end the name in {', '.join(SUFFIXES)}")
+    recording = getattr(source, "path", source)
+    check_new(target, overwrite, [recording] if isinstance(recording, Path) else [])
     pieces = cut_at_pauses(read_blocks(source, own_rate), own_rate)
     samples = next(pieces)[1]
     if len(samples) < _FEWEST_SAMPLES:
