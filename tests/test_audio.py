@@ -20,6 +20,7 @@ import aar
 from aar.files import ffmpeg
 from aar.files.audio import Excerpt, as_source, count_channels, read_header, read_samples
 from aar.files.channels import LiveMixer
+from aar.files.pipes import read_pipe
 
 VOICE = np.tile(say(SAID, 11)[0], 3).astype(np.float32)
 OTHER = np.resize(say(["lika", "ta", "mosa"], 3)[0], len(VOICE)).astype(np.float32)
@@ -103,6 +104,7 @@ def test_a_file_is_heard_whole(kind, capfd):
 CUT = {
     "wav": saved,
     "aiff": lambda: saved(form="AIFF"),
+    "sph": lambda: saved(form="NIST"),
     "flac": lambda: saved(form="FLAC"),
     "mp3": lambda: encoded("mp3"),
     "ogg": lambda: encoded("ogg"),
@@ -204,10 +206,12 @@ HUM = np.sin(2 * np.pi * 50 * np.arange(len(VOICE)) / RATE).astype(np.float32)
 ONE_VOICE = {
     "opposite": [VOICE, -VOICE],
     "opposite and weaker": [-0.7 * VOICE, VOICE],
+    "opposite at the end": [VOICE, np.r_[VOICE[:-RATE], -VOICE[-RATE:]]],
     "delayed": [VOICE, np.roll(VOICE, 12)],
     "dead": [0 * VOICE, VOICE],
     "noise": [NOISE, VOICE],
     "noisy copy": [VOICE + NOISE / 20, VOICE],
+    "clicks": [np.float32(np.arange(len(VOICE)) % 5000 == 4999) + NOISE * 1e-4, VOICE],
     "hum": [VOICE, HUM],
     "surround": [NOISE / 9, -NOISE[::-1] / 9, VOICE, HUM, 0 * VOICE, 0 * VOICE],
 }
@@ -246,6 +250,16 @@ def test_a_speaker_on_each_channel_is_heard_mixed_or_alone(leak, tmp_path):
     assert count_channels(path) == 2
     with pytest.raises(aar.AarError, match=r"two\.wav: there is no channel 3"):
         read(path, channel=3)
+
+
+def test_a_piped_wav_that_states_no_length_gives_the_chosen_channel():
+    data = saved(np.stack([OTHER, VOICE], axis=1)[:9000])
+    reader, writer = os.pipe()
+    with open(writer, "wb") as pipe:
+        pipe.write(data[:40] + bytes(4) + data[44:])
+    with open(reader, "rb"):
+        _, chunks = read_pipe(reader, None, channel=2)
+        np.testing.assert_allclose(np.concatenate(list(chunks)), VOICE[:9000], atol=1e-4)
 
 
 class Unseekable:

@@ -1,7 +1,7 @@
 """Mix channels to one without cancelling or burying speech.
 
 An average cancels a copy of opposite polarity, comb-filters a delayed one, and lets in a channel
-of noise. So the clearest channel is taken, and another only if it adds speech or is its twin.
+of noise. So the clearest channel is taken, and another only if it adds speech.
 """
 
 from collections import deque
@@ -14,13 +14,14 @@ from aar.errors import AarError
 
 _FRAME_SECONDS = 0.04
 _FLOOR_FRAMES = 39  # sound that holds its level for this long is noise or hum
-_DELAY_FRAMES = 7  # the span in which a delayed copy still counts as a copy
+_DELAY_FRAMES = 13  # the span in which a delayed copy still counts as a copy
 _SPEECH_FRAMES = 3  # the least that counts as speech
 _SPEECH_DB = 6  # above the channel's noise floor, and above the SNR of the channels taken
 _SAME_DB = 3
+_NEARER_DB = 9  # a voice this much stronger in one channel than in those taken belongs to it
+_LOUD_DB = 24  # the range below its peak in which that is judged, clear of echoes
 _RANGE_DB = 60  # below the loudest, nothing counts
 _CLEAR_DB = 30  # noise this far below another channel's speech does it no harm
-_TWIN_CORRELATION = 0.9
 _LIVE_STEP_FRAMES, _LIVE_STEPS = 3, 250  # live weights follow the last 30 seconds
 
 
@@ -65,11 +66,11 @@ def _choose(energies: np.ndarray, covariance: np.ndarray) -> np.ndarray | None:
     clearest = speaking[clarity[speaking] > clarity[speaking].max() - _SAME_DB]
     best = clearest[peaks[clearest] > peaks[clearest].max() - _SAME_DB][0]  # ties must not waver
     taken = [best]
+    loud = np.where(snr > _SPEECH_DB, levels - peaks, -np.inf).clip(-_LOUD_DB, 0)
     for channel in sorted(set(speaking) - {best}, key=lambda channel: -clarity[channel]):
-        covered = _around(snr[:, taken].max(axis=1), _DELAY_FRAMES).max(axis=-1)
-        scale = np.sqrt(covariance[best, best] * covariance[channel, channel])
-        twin = channel in clearest and abs(covariance[best, channel]) > _TWIN_CORRELATION * scale
-        if twin or _sustained(snr[:, channel] - covered) > _SPEECH_DB:
+        clearer = _excess(snr, channel, taken) > _SPEECH_DB
+        nearer = _excess(loud, channel, taken) > _NEARER_DB
+        if clearer or nearer:
             taken.append(channel)
     noise = np.median(floors[:, taken], axis=0)
     harmless = np.maximum(noise, peaks[taken] - _CLEAR_DB).min()
@@ -77,8 +78,14 @@ def _choose(energies: np.ndarray, covariance: np.ndarray) -> np.ndarray | None:
     weights[taken] = 10 ** (np.minimum(harmless - noise, 0) / 20)
     weights /= weights.sum()
     scales = np.sqrt(covariance[best, best] * covariance.diagonal())
-    weights[covariance[best] < -0.1 * scales] *= -1
+    weights[covariance[best] < -0.1 * scales] *= -1  # what leaks between them must add up
     return weights * np.sign(weights[min(taken)])
+
+
+def _excess(values: np.ndarray, channel: int, others: list[int]) -> np.ndarray:
+    """The most by which a channel's values stand above those of all `others` near that time."""
+    covered = _around(values[:, others].max(axis=1), _DELAY_FRAMES).max(axis=-1)
+    return _sustained(values[:, channel] - covered)
 
 
 def _around(values: np.ndarray, frames: int) -> np.ndarray:
@@ -88,8 +95,8 @@ def _around(values: np.ndarray, frames: int) -> np.ndarray:
 
 
 def _sustained(values: np.ndarray) -> np.ndarray:
-    """The highest value that a few frames reach, so that a click does not count."""
-    return np.partition(values, -_SPEECH_FRAMES, axis=0)[-_SPEECH_FRAMES]
+    """The highest value that holds for a few frames, so that a click does not count."""
+    return sliding_window_view(values, _SPEECH_FRAMES, axis=0).min(axis=-1).max(axis=0)
 
 
 class LiveMixer:

@@ -3,6 +3,7 @@
 Decoders believe the header, and say nothing when a file was cut off, left unfinished or joined.
 """
 
+import math
 import re
 import zlib
 from mmap import mmap
@@ -34,6 +35,8 @@ def examine(data: Content, suffix: str) -> Framing:
     if data[:4] == b"fLaC":
         joins = tuple(found.start() for found in _FLAC_START.finditer(data, 4))
         return Framing(not joins, joins=joins)
+    if data[:7] == b"NIST_1A":
+        return _sphere(data)
     if data[:3] == b"ID3" or data[0] == 0xFF or suffix == ".mp3":
         return _mp3(data)
     return Framing()
@@ -64,6 +67,14 @@ def _audio_follows(data: Content, end: int, size: int) -> bool:
         return False
     chunk = re.match(rb"\0?(?:ID3|[\w ]{4}(....))", data[end : end + 9], re.DOTALL)
     return not chunk or int.from_bytes(chunk[1] or b"", "little") > len(data) - end
+
+
+def _sphere(data: Content) -> Framing:
+    header = data[:1024]
+    if b"shorten" in header:
+        return Framing(plain=False)
+    factors = re.findall(rb"(?:sample_count|channel_count|sample_n_bytes) -i (\d+)", header)
+    return Framing(damaged=len(header) + math.prod(map(int, factors)) > len(data))
 
 
 def _ogg(data: Content) -> Framing:

@@ -249,7 +249,7 @@ class Track:
 
 def _ends_early(container: Any, stream: Any, seconds: float) -> bool:
     """Whether the track is shorter than the file says. Beside video, only its own length tells."""
-    if stream.duration:
+    if stream.duration and container.format.name != "asf":  # there it is the whole file's
         stated = float(stream.duration * stream.time_base)
     elif tag := re.fullmatch(r"(\d+):(\d+):(\d+\.\d+)", stream.metadata.get("DURATION", "")):
         stated = 3600 * int(tag[1]) + 60 * int(tag[2]) + float(tag[3])

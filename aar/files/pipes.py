@@ -26,12 +26,11 @@ def read_pipe(
         raise AarError("`-` reads audio from a pipe; try `arecord -f cd | aar recognize -`")
     if raw_rate is not None:
         check_rate(raw_rate, "--rate")
-    raw = {"samplerate": raw_rate, "channels": 1, "format": "RAW", "subtype": "PCM_16"}
     queue: Queue = Queue(_MOST_WAITING)
 
     def read() -> None:
         try:
-            with soundfile.SoundFile(descriptor, closefd=False, **raw if raw_rate else {}) as file:
+            with _open(descriptor, raw_rate) as file:
                 check_channel(channel, file.channels, "standard input")
                 queue.put(file.samplerate)
                 size = 1 + file.samplerate // _CHUNKS_A_SECOND
@@ -54,3 +53,14 @@ def read_pipe(
     Thread(target=read, daemon=True).start()
     chunks = items()
     return next(chunks), chunks
+
+
+def _open(descriptor: int, rate: int | None) -> soundfile.SoundFile:
+    channels, subtype = 1, "PCM_16"
+    if rate is None:
+        file = soundfile.SoundFile(descriptor, closefd=False)
+        if file.frames:
+            return file
+        with file:  # a writer that cannot know the length may put 0; bare samples follow
+            rate, channels, subtype = file.samplerate, file.channels, file.subtype
+    return soundfile.SoundFile(descriptor, "r", rate, channels, subtype, None, "RAW", False)
