@@ -67,7 +67,7 @@ def _choose(energies: np.ndarray, covariance: np.ndarray) -> np.ndarray | None:
     best = clearest[peaks[clearest] > peaks[clearest].max() - _SAME_DB][0]  # ties must not waver
     taken = [best]
     loud = np.where(snr > _SPEECH_DB, levels - peaks, -np.inf).clip(-_LOUD_DB, 0)
-    for channel in sorted(set(speaking) - {best}, key=lambda channel: -clarity[channel]):
+    for channel in sorted(set(speaking.tolist()) - {best}, key=lambda channel: -clarity[channel]):
         clearer = _excess(snr, channel, taken) > _SPEECH_DB
         nearer = _excess(loud, channel, taken) > _NEARER_DB
         if clearer or nearer:
