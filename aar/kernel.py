@@ -9,7 +9,7 @@ import numba
 import numpy as np
 from numba.core import event
 
-from aar.files.caches import can_write, fallback_cache, user_cache
+from aar.files.caches import can_write, fallback_cache, name_a_cache, user_cache
 from aar.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -52,6 +52,7 @@ def _find_cache() -> bool:
 
 event.register("numba:compile", _CompileNotice())
 _CACHED = _find_cache()
+name_a_cache()
 
 
 def kernel(function: Function) -> Function:

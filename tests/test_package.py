@@ -61,14 +61,16 @@ def test_the_tamil_demo_trains_recognizes_and_scores():
 
 
 HOMELESS = """
-import os, sys, tempfile
-import numba
+import os, pwd, sys, tempfile
+import numba, platformdirs
 
 tempfile.tempdir, allowed = sys.argv[1], os.access
 os.access = lambda path, mode: str(path).startswith(sys.argv[1]) and allowed(path, mode)
+pwd.getpwuid = {}.__getitem__
 import aar.kernel, aar.reports
 
 print(numba.config.CACHE_DIR, os.environ["MPLCONFIGDIR"], sep="\\n")
+print(platformdirs.user_cache_dir("pooch"))
 """
 
 
@@ -78,7 +80,7 @@ def test_with_nowhere_else_to_write_caches_go_to_a_private_folder(tmp_path, take
     if taken:
         usual.mkdir()
         usual.chmod(0o777)
-    settings = {k: v for k, v in os.environ.items() if k not in ("NUMBA_CACHE_DIR", "MPLCONFIGDIR")}
+    settings = {k: v for k, v in os.environ.items() if not k.endswith(("HOME", "DIR"))}
     command = [sys.executable, "-c", HOMELESS, tmp_path]
     run = subprocess.run(command, cwd=ROOT, env=settings, capture_output=True, text=True)
     (folder,) = {Path(line).parent for line in run.stdout.splitlines()}

@@ -20,8 +20,19 @@ def user_cache() -> Path | None:
     return None
 
 
+def home() -> Path:
+    """The home folder, which is relative if the system knows of none."""
+    return Path(os.path.expanduser("~"))
+
+
+def name_a_cache() -> None:
+    """Where the system knows of no home, librosa fails on import unless a cache is named."""
+    if not home().is_absolute() and not user_cache() and (folder := fallback_cache()):
+        os.environ["XDG_CACHE_HOME"] = str(folder)
+
+
 def can_write(folder: Path) -> bool:
-    """Whether `folder` can be made or written in. `~` stays relative if there is no home."""
+    """Whether `folder` can be made or written in."""
     if not folder.is_absolute():
         return False
     existing = next(filter(os.path.exists, [folder, *folder.parents]))

@@ -2,8 +2,8 @@
 
 import os
 
-from aar.files.caches import fallback_cache, user_cache
+from aar.files.caches import can_write, fallback_cache, home
 
 # With no home folder, matplotlib would complain and list the fonts afresh in every run.
-if not user_cache() and (_folder := fallback_cache()):
+if not can_write(home()) and (_folder := fallback_cache()):
     os.environ.setdefault("MPLCONFIGDIR", str(_folder / "matplotlib"))
