@@ -27,7 +27,9 @@ def analyse_pieces(
     for start, samples in pieces:
         if found := analyse_clip(samples, front_end, model.config.segmentation, start):
             clip, (features,) = found
-            own = clip.cut(samples, rate, round(front_end.step * rate), start)
-            encoded = [encoder.encode(own, rate, STRIDE * front_end.step)] if encoder else []
+            encoded = []
+            if encoder:
+                own = clip.cut(samples, rate, round(front_end.step * rate), start)
+                encoded = [encoder.encode(own, rate, STRIDE * front_end.step)]
             voices.append(Voice([clip], features, encoded))
     return voices

@@ -21,7 +21,10 @@ _PAUSE = 0.5  # seconds of quiet that end a stretch
 _RECENT = 4  # seconds in which it is looked for
 _KEPT = 0.3  # seconds of the pause that start the next stretch
 _REMEMBERED_FRAMES = 1500  # of earlier speech, to adapt to the voice
-_FAINT = 10 ** (-25 / 10)  # sound this far below the last speech is the room, not a voice
+_CONTEXT = 3  # seconds of the last speech, beside which a new sound is judged
+_FAINT = 10 ** (-22 / 10)  # what gain control leaves this far below that speech is the room
+_SHORTEST = 0.06  # seconds that a word is above that
+_BRIEF = 1.5  # seconds; speech that is longer is heard however faint it is
 
 
 class LiveRecognizer:
@@ -39,7 +42,8 @@ class LiveRecognizer:
         self._waiting = np.zeros(0, np.float32)
         self._start = self._looked = 0  # samples: before `_waiting`, and of it
         self._earlier: deque[Voice] = deque()
-        self._level, self._finished = 0.0, False
+        self._last_speech = np.zeros(0, np.float32)
+        self._finished = False
 
     def feed(self, samples: np.ndarray) -> list[list[TimedWord]]:
         """Take the next chunk. Returns the words of each stretch that has now ended."""
@@ -79,12 +83,27 @@ class LiveRecognizer:
     def _pausing(self) -> bool:
         recent = self._waiting[: self._looked][-_RECENT * self._rate :]
         loudness = measure_loudness(recent, self._rate)
-        if loudness.level < _FAINT * self._level or not loudness.level:
-            return len(recent) == _RECENT * self._rate and not loudness.active[-1:].any()
+        if not loudness.spoken:  # a knock waits for speech, beside which it will be muted
+            return len(recent) == _RECENT * self._rate and not loudness.level
         return not loudness.active[-round(_PAUSE / ENERGY_STEP) :].any()
 
+    def _speech_in(self, samples: np.ndarray) -> np.ndarray:
+        """The samples after gain control beside the last speech; none if they hold no speech.
+
+        Alone, a breath or a knock would be brought to the level of speech and heard as words.
+        """
+        alone = measure_loudness(samples, self._rate)
+        if not alone.level:
+            return samples[:0]
+        joined = measure_loudness(np.concatenate([self._last_speech, samples]), self._rate)
+        audible = joined.energy[-len(alone.energy) :] > _FAINT * joined.level
+        if audible.sum() * ENERGY_STEP >= _SHORTEST:
+            return joined.samples[len(self._last_speech) :]
+        lasting = alone.spoken and alone.active.sum() * ENERGY_STEP > _BRIEF
+        return samples if lasting else samples[:0]
+
     def _recognize(self, end: int, kept: int) -> list[list[TimedWord]]:
-        piece = (self._start / self._rate, self._waiting[:end])
+        piece = (self._start / self._rate, self._speech_in(self._waiting[:end]))
         self._waiting, self._start = self._waiting[end - kept :], self._start + end - kept
         self._looked = max(self._looked - (end - kept), 0)
         found = analyse_pieces([piece], self._decoder.model, self._encoder)
@@ -93,7 +112,8 @@ class LiveRecognizer:
         *_, heard = self._decoder.hearing.hear(Voice.join([*self._earlier, *found]), False)
         words = self._decoder.decode(heard).words
         if words:
-            self._level = measure_loudness(piece[1], self._rate).level
+            said = round((words[-1].end - piece[0] + _KEPT) * self._rate)
+            self._last_speech = piece[1][:said][-_CONTEXT * self._rate :]
             self._earlier += found
             while sum(len(voice.features) for voice in self._earlier) > _REMEMBERED_FRAMES:
                 self._earlier.popleft()

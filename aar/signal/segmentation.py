@@ -11,7 +11,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from aar.files.config import SegmentationSettings
-from aar.signal.speech import ENERGY_STEP, Loudness, runs
+from aar.signal.speech import ENERGY_STEP, Loudness
+from aar.signal.voicing import runs
 
 _GAMMA = 0.01  # compresses the inverted energy
 _FLOOR = 1e-5  # energy floor, as a share of the speech level

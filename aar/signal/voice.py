@@ -10,7 +10,7 @@ from aar.files.config import SegmentationSettings
 from aar.ragged import ranges, starts_of
 from aar.signal.features import FrontEnd
 from aar.signal.segmentation import find_segments
-from aar.signal.speech import measure_loudness
+from aar.signal.speech import control_gain, measure_loudness
 
 VOICE_SECONDS = 300  # a speaker's clips are grouped up to about this length
 _MARGIN = 0.3  # seconds kept before the first segment and after the last
@@ -31,8 +31,13 @@ class Clip:
         return frames_in(self.segments)
 
     def cut(self, samples: np.ndarray, rate: int, step: int, start: float = 0.0) -> np.ndarray:
-        """Its part of the samples that begin at `start` seconds; `step` is samples in a frame."""
-        return samples[round((self.start - start) * rate) :][: self.frames * step]
+        """Its part of the samples that it was found in, after gain control.
+
+        They begin at `start` seconds; `step` is samples in a frame.
+        """
+        return control_gain(samples, rate)[round((self.start - start) * rate) :][
+            : self.frames * step
+        ]
 
 
 @dataclass(frozen=True)
@@ -105,7 +110,7 @@ def analyse_clip(
     if not len(segments):
         return None
     skipped = int(max(segments[0, 0] - _MARGIN, 0) / step) * step
-    kept = samples[round(skipped * rate) : round((segments[-1, 1] + _MARGIN) * rate)]
+    kept = loudness.samples[round(skipped * rate) : round((segments[-1, 1] + _MARGIN) * rate)]
     analyses = [front_end.analyse(kept, loudness.level, framing) for framing in framings]
     frames = len(analyses[0])
     in_frames = np.rint((segments - skipped) / step).astype(np.int64).clip(0, frames)

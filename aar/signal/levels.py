@@ -1,0 +1,128 @@
+"""Find the louder and quieter speakers in a recording, and the loud sounds that are not speech.
+
+Muting speech would lose it, and raising noise would make words of it. So a loud stretch counts as
+speech on slight evidence, and a quiet one only on strong evidence.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from aar.signal.level_tracking import HEADROOM, Stretch, find_peaks, track_level
+from aar.signal.voicing import STEP, Voicing, measure_voicing, runs
+
+_SHORTEST = 0.3  # seconds; less has no room for two levels
+_BODY, _BODY_REACH = 12, 10  # a stretch is judged within so many dB and frames of its peaks
+_FEWEST_VOICED, _VOICED_SHARE = 3, 0.15  # of those frames, in speech
+_HELD_SHARE = 0.5  # of them, in music
+_LONGEST_NOISE = 1.5  # seconds; unvoiced sound that is longer may be a whisper
+_FLAT, _FLAT_SECONDS = 6, 3  # speech never stays within so many dB for so long
+_CLEAR, _EVIDENCE = 10, 80  # dB of prominence past the first, summed over quiet speech's frames
+_TAIL, _RISE, _FALL = 4, 3, 1  # dB; see `_sound_frames`
+_LEAD = 0.5  # seconds before its first vowel and after its last that quieter speech may take
+_LEAN = 25  # dB a second, by which a boundary prefers to be near the louder side
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Places are in samples."""
+
+    edges: list[int]  # of the stretches at one level, from 0 to the end
+    sounds: np.ndarray  # (sounds, 2) start and end of knocks, beeps and music above the speech
+    spoken: bool  # whether any of it is like speech
+
+
+def find_levels(samples: np.ndarray, rate: int) -> Levels:
+    unknown = Levels([0, len(samples)], np.zeros((0, 2), int), False)
+    if len(samples) < _SHORTEST * rate:
+        return unknown
+    voicing = measure_voicing(samples, rate)
+    peaks, muted = find_peaks(voicing), np.zeros(len(voicing.decibels), bool)
+    while True:  # each round tracks the level again, without the peaks that are not speech
+        stretches = track_level(voicing, peaks)
+        speech = [stretch for stretch in stretches if _is_speech(voicing, stretch)]
+        if not speech:
+            return unknown
+        faint = np.zeros(len(muted), bool)
+        for own in stretches:
+            level = _level_beside(own, speech)
+            if own.level < level:
+                faint[own.peaks] = not _is_clear_speech(voicing, own)
+            elif own not in speech:
+                muted |= _sound_frames(voicing, own, level)
+        kept = peaks[~(faint | muted)[peaks]]
+        if len(kept) in (0, len(peaks)):
+            break
+        peaks = kept
+    inner = [_boundary(samples, rate, *pair) for pair in pairwise(stretches)]
+    hop = round(STEP * rate)
+    sounds = (runs(muted) * hop - hop // 2).clip(0, len(samples))
+    return Levels([0, *inner, len(samples)], sounds, True)
+
+
+def _level_beside(own: Stretch, speech: list[Stretch]) -> float:
+    """Of the nearest other stretch of speech, if there is one."""
+    others = (other for other in speech if other is not own)
+    return min(others, key=lambda o: max(o.first - own.last, own.first - o.last), default=own).level
+
+
+def _body(voicing: Voicing, stretch: Stretch) -> np.ndarray:
+    start = max(stretch.first - _BODY_REACH, 0)
+    decibels = voicing.decibels[start : stretch.last + _BODY_REACH + 1]
+    return start + np.flatnonzero(np.abs(decibels - stretch.level) < _BODY)
+
+
+def _is_speech(voicing: Voicing, stretch: Stretch) -> bool:
+    frames = _body(voicing, stretch)
+    if voicing.held[frames].sum() > _HELD_SHARE * len(frames):
+        return False
+    if len(frames) * STEP > _FLAT_SECONDS:
+        low, high = np.percentile(voicing.decibels[frames[0] : frames[-1]], [10, 90])
+        return high - low > _FLAT
+    if len(frames) * STEP > _LONGEST_NOISE:
+        return True
+    return voicing.voiced[frames].sum() >= max(_FEWEST_VOICED, _VOICED_SHARE * len(frames))
+
+
+def _is_clear_speech(voicing: Voicing, stretch: Stretch) -> bool:
+    frames = _body(voicing, stretch)
+    clearness = (voicing.prominence[frames[voicing.periodic[frames]]] - _CLEAR).clip(0)
+    return clearness.sum() >= _EVIDENCE and _is_speech(voicing, stretch)
+
+
+def _sound_frames(voicing: Voicing, sound: Stretch, level: float) -> np.ndarray:
+    """Whether each frame is in a sound that is louder than speech at `level`.
+
+    The sound is followed down from its peaks. Once as low as the speech, it ends at the floor, at
+    a new rise, or where a voice stops its fall.
+    """
+    decibels, frames = voicing.decibels, np.zeros(len(voicing.decibels), bool)
+    loud = decibels[sound.peaks] > max(level + HEADROOM, sound.level - _BODY)
+    for peak in sound.peaks[loud]:
+        frames[peak] = True
+        for onward in (range(peak - 1, -1, -1), range(peak + 1, len(frames))):
+            least = decibels[peak]
+            for at in onward:
+                highest = least - _FALL if voicing.voiced[at] else least + _RISE
+                falling = voicing.floor[at] + _FALL < decibels[at] < highest
+                if frames[at] or (least < level + _TAIL and not falling):
+                    break
+                frames[at] = True
+                least = min(least, decibels[at])
+    return frames
+
+
+def _boundary(samples: np.ndarray, rate: int, before: Stretch, after: Stretch) -> int:
+    """The quietest place between two stretches, leaning to leave the quieter its consonants."""
+    hop, lead = round(STEP * rate), round(_LEAD * rate)
+    start, end = before.last * hop, after.first * hop
+    if before.level > after.level:
+        start, lean = max(start, end - lead), _LEAN
+    else:
+        end, lean = min(end, start + lead), -_LEAN
+    places = np.arange(0, end - start - hop + 1, hop // 10)
+    power = sliding_window_view(samples[start:end], hop)[places].var(axis=1)
+    quietest = (10 * np.log10(power + 1e-14) + lean * places / rate).argmin()
+    return int(start + places[quietest] + hop // 2)
