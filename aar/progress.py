@@ -1,6 +1,7 @@
 """Progress and warnings, on standard error, through the logger named `aar`."""
 
 import logging
+import re
 import sys
 from collections.abc import Iterable
 from typing import TypeVar
@@ -10,10 +11,15 @@ from tqdm import tqdm
 Item = TypeVar("Item")
 
 
+def one_line(message: str) -> str:
+    """With control characters spelled out, since a file's name may hold any."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", lambda c: ascii(c[0])[1:-1], message)
+
+
 class _AboveBars(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         label = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
-        tqdm.write(label + record.getMessage(), file=sys.stderr)
+        tqdm.write(label + one_line(record.getMessage()), file=sys.stderr)
 
 
 log = logging.getLogger("aar")

@@ -57,9 +57,9 @@ def test_shifted_transcripts_and_copies_are_named_and_left_out(cli, corpus, tmp_
     reasons = listed(tmp_path / "model")
     assert [reasons.pop(name) for name in copies] == ["same audio as s1/1.wav"] * 3
     wrong = {path.relative_to(folder).with_suffix(".wav").as_posix() for path in shifted}
-    named = {name for name in wrong if name in run.err}  # some are refused for their length
-    assert run.status == 0 and set(reasons) <= wrong and len(named) >= 0.9 * len(wrong)
-    assert aar.load_model(tmp_path / "model").summary.left_out == len(named) + len(copies)
+    assert run.status == 0 and set(reasons) <= wrong and len(reasons) >= 0.9 * len(wrong)
+    assert all(name in run.err for name in reasons)
+    assert aar.load_model(tmp_path / "model").summary.left_out == len(reasons) + len(copies)
 
 
 def test_the_nearest_fingerprints_equal_a_direct_search(monkeypatch):
@@ -95,6 +95,13 @@ def test_notes_take_up_audio_and_are_never_words(corpus, tmp_path, wav):
     model = aar.train(folder)
     assert model.summary.left_out == 0 and "salutes" not in "".join(model.lexicon.words)
     assert model.tuning.held_back_wer < 0.05 and aar.recognize(wav, model).text.split() == SAID
+
+
+def test_check_names_words_that_a_letter_or_a_symbol_spoils(cli, corpus, tmp_path):
+    folder = shutil.copytree(corpus.parent, tmp_path / "corpus")
+    (folder / "s0/0.txt").write_text("sama ti=ku: well-known mu, தமிழ் 12:30")
+    warnings = aar.check(folder).warnings
+    assert len(warnings) == 2 and "U+0BA4" in warnings[0] and "`=` cuts 1 words" in warnings[1]
 
 
 def test_the_table_replaces_nothing_unasked_and_never_a_users_file(tmp_path):

@@ -9,6 +9,7 @@ from argparse import ArgumentParser, Namespace
 import aar
 from aar.commands.model_options import add_part_options
 from aar.commands.train import add_spelling_options
+from aar.progress import one_line
 
 _RARE_SHOWN = 8
 
@@ -23,10 +24,10 @@ def run(options: Namespace) -> int:
     names = ("language", "pronunciations", "tier", "channel", "config", "jobs")
     found = aar.check(options.corpus, **{name: getattr(options, name) for name in names})
     for line in found.tiers:
-        print(line)
+        print(one_line(line))
     for label, lines in (("fault", found.faults), ("warning", found.warnings)):
         for line in lines:
-            print(f"{label}: {line}")
+            print(f"{label}: {one_line(line)}")
     speakers = f"{len(found.speakers)} speakers" if found.speakers else "no speakers named"
     print(f"{len(found.recordings)} usable recordings: {found.hours:.2f} hours, {speakers}")
     rare = found.rare_syllables

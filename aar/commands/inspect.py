@@ -10,6 +10,7 @@ from pathlib import Path
 
 import aar
 from aar.commands.model_options import add_overwrite_option
+from aar.errors import AarError
 from aar.files.plain import check_new
 
 _SHOWN = 8
@@ -23,8 +24,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    from aar.model.storage import find_model
+
+    if options.report and options.report == options.arpa:
+        raise AarError(f"{options.report}: it is named for both outputs; choose another name")
+    folder = find_model(options.model)
+    own_files = [folder / "model.yaml", *folder.glob("*.npz")]
     for path in filter(None, (options.report, options.arpa)):
-        check_new(path, options.overwrite)
+        check_new(path, options.overwrite, own_files)
     found = aar.inspect(options.model)
     if options.report:
         aar.model_report(found, options.report, overwrite=options.overwrite)

@@ -10,12 +10,13 @@ from aar.files.marks import read_marks
 from aar.files.plain import MOST_LINE_CHARACTERS, read_lines
 from aar.files.tier_choice import choose_tiers
 from aar.files.tier_report import TierReport, quote_names
+from aar.progress import log
 
 
 def read_transcript(
     path: Path, tiers: Sequence[str] = (), audio: Path | None = None, channel: int | None = None
 ) -> tuple[str, list[str]]:
-    """The text, with one utterance on a line, and lines that report on tiers and faults.
+    """The text, with one utterance on a line, and its faults. The tiers in use are logged.
 
     Given a `channel` of `audio`, speakers who have another channel are left out.
     """
@@ -50,4 +51,6 @@ def read_transcript(
             f"{path}: an annotation is over the limit of {MOST_LINE_CHARACTERS:,} characters; "
             "break it"
         )
-    return "\n".join(lines), report.lines() + report.warnings() + faults
+    for line in report.lines():
+        log.info("%s", line)
+    return "\n".join(lines), report.warnings() + faults

@@ -50,9 +50,13 @@ def align(
         raise AarError("give either a file as `text`, or a string as `transcript`")
     source, cores = as_source(audio, rate, channel), count_cores(jobs)
     seconds = read_header(source)[0]
-    written, report = (transcript or "", []) if text is None else read_transcript(Path(text), tier)
-    for line in report:
-        log.info("%s", line)
+    path = os.fspath(audio) if isinstance(audio, str | os.PathLike) else None
+    written, faults = transcript or "", list[str]()
+    if text is not None:
+        file = Path(path) if path and os.path.isfile(path) else None
+        written, faults = read_transcript(Path(text), tier, file, channel)
+    for fault in faults:
+        log.warning("%s", fault)
     loaded = model if isinstance(model, Model) else load_model(model)
     script = Script.parse(written, loaded.rules)
     if not script.words:
@@ -69,7 +73,6 @@ def align(
     doubts = find_doubts(placements, timeline.speech)
     doubts = with_outliers(doubts, placements, lexicon.spoken[numbers])
     words = list(_timed_words(script, placements, doubted_words(doubts), timeline, loaded))
-    path = os.fspath(audio) if isinstance(audio, str | os.PathLike) else None
     return Transcript(
         path, seconds, words, [describe(doubt, timeline.seconds, script) for doubt in doubts]
     )

@@ -70,6 +70,7 @@ def adapt(
         recordings = checked.for_model_of(new.summary.recorded_rate)
         with tempfile.TemporaryDirectory(prefix="aar-") as folder, threadpool_limits(1, "blas"):
             new, left_out = adapt_acoustics(new, recordings, Path(folder), workers, corpus)
+        left_out = checked.left_out + left_out
         sentences = texts.transcript_sentences(checked.recordings, LONG_SECONDS, new.rules)
         new = new_words.add_text(new, sentences, corpus)
     tuned = [

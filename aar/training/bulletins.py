@@ -6,7 +6,7 @@ start of each recording, its surest stretches train the next, and the last one f
 
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import compress, count, pairwise
 from typing import NamedTuple
@@ -253,8 +253,8 @@ def _pieces(bulletin: Bulletin, clips: int, stream: Stream) -> Iterator[Piece]:
 def _helpers(short: Sequence[Recording], analyser: Analyser) -> list[TrainingVoice]:
     """A sample of the sentences, standardised as the bulletins are."""
     frames = sum(recording.seconds for recording in short) / analyser.front_end.step
-    quiet = replace(analyser, names_faults=False)  # the main analysis will name them
-    voices = quiet.analyse(short[:: 1 + int(frames // _SAMPLE_FRAMES)], "helper")
+    sample = short[:: 1 + int(frames // _SAMPLE_FRAMES)]
+    voices, _ = analyser.analyse(sample, "helper")  # the main analysis will name the faults
     for voice in voices:
         features = np.load(voice.path)
         np.save(voice.path, standardise(features, Voice(voice.clips, features).speech))

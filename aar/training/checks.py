@@ -20,7 +20,9 @@ from aar.signal.bandwidth import NARROW_RATE, is_narrow
 from aar.text.normalise import main_script
 from aar.text.script import Script
 from aar.text.syllables import Syllabifier, Syllable, make_syllabifier
+from aar.training.left_out import LeftOut, refused
 from aar.training.selection import Recording, without_notes
+from aar.training.texts import spelling_warnings
 from aar.workers import count_cores, parallel_map
 
 _FASTEST = 14  # syllables a second
@@ -39,6 +41,7 @@ class Check:
     rare_syllables: list[str]
     syllabifier: Syllabifier
     tiers: list[str]  # which were used and which passed over, where the corpus has them
+    left_out: list[LeftOut]  # the faulty utterances
 
     @property
     def hours(self) -> float:
@@ -85,8 +88,9 @@ def check_with(
 ) -> Check:
     """`choose` gives the rules, from the transcripts."""
     listed = read_corpus(corpus, tiers=tier, channel=channel)
-    syllabifier = choose([utterance.text for utterance in listed.utterances])
-    texts = [Script.parse(item.text, syllabifier.rules).words for item in listed.utterances]
+    written = [utterance.text for utterance in listed.utterances]
+    syllabifier = choose(written)
+    texts = [Script.parse(text, syllabifier.rules).words for text in written]
     spell = cache(syllabifier)
 
     def one(item: tuple[Utterance, list[str]]) -> tuple[Recording, bool] | AarError | None:
@@ -101,14 +105,19 @@ def check_with(
     recordings = sorted(
         (r for r, _ in usable), key=lambda r: (r.speaker, r.utterance.name, r.words)
     )
-    warnings = [
+    spoken = [recording.words for recording in recordings]
+    warnings = [f"{corpus}: {line}" for line in spelling_warnings(written, spoken, syllabifier)]
+    warnings += listed.warnings
+    warnings += [
         f"{r.utterance.source}: the audio is clipped; record at a lower level"
         for r, clipped in usable
         if clipped
     ]
+    outcomes = list(zip(listed.utterances, results, strict=True))
+    faulty = [(item, result) for item, result in outcomes if isinstance(result, AarError)]
     warnings += [
         f"{utterance.source}: its transcript holds only notes, so it teaches nothing"
-        for utterance, result in zip(listed.utterances, results, strict=True)
+        for utterance, result in outcomes
         if result is None
     ]
     narrow = [r for r in recordings if r.rate <= NARROW_RATE]
@@ -126,12 +135,13 @@ def check_with(
     )
     return Check(
         recordings,
-        listed.faults + [str(result) for result in results if isinstance(result, AarError)],
-        listed.warnings + (warnings if recordings else []),
+        listed.faults + [str(error) for _, error in faulty],
+        warnings if recordings else listed.warnings,
         syllables,
         sorted(name for name, count in syllables.items() if count < config.training.rare_examples),
         syllabifier,
         listed.tiers,
+        [refused(item, error) for item, error in faulty],
     )
 
 

@@ -17,7 +17,7 @@ from aar.text.rules import Rules
 from aar.text.script import Script
 from aar.text.syllables import Syllabifier
 from aar.training.selection import Recording, without_notes
-from aar.training.texts import Sentence
+from aar.training.texts import Sentence, name_rejected
 
 Text = Sequence[Sentence]
 _TELLING_WORDS = 4  # a sentence this long gives itself away even inside a longer line
@@ -106,9 +106,16 @@ def _choose_vocabulary(
     counts = Counter(word for text in unspoiled for words in text for word in words)
     ranked = sorted({w for text in texts for words in text for w in words})
     ranked.sort(key=lambda word: -counts[word])
+    said = {word for words in texts[0] for word in words}
     if units == "words":
-        ranked = sorted({*ranked[: settings.most_words], *(w for words in texts[0] for w in words)})
+        ranked = sorted({*ranked[: settings.most_words], *said})
     spelled = {word: parts for word in ranked if (parts := syllabifier(word))}
+    # `check` has named the transcripts' own.
+    if rejected := [word for word in ranked if word not in spelled and word not in said]:
+        log.warning(
+            "%d words of --text, such as %s, cannot be spelled and are left out",
+            len(rejected), name_rejected(rejected, syllabifier),
+        )  # fmt: skip
     whole = [w for w in spelled if units == "words" or w in syllabifier.pronunciations]
     vocabulary = Vocabulary({w: [w] for w in whole}, {w: spelled.pop(w) for w in whole})
     if spelled:

@@ -7,8 +7,10 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from aar.errors import AarError
 from aar.files.plain import write_new
 from aar.files.transcript import Doubtful
+from aar.files.utterance import Utterance
 from aar.files.writers import doubts_table
 from aar.progress import log
 from aar.training.selection import Recording
@@ -22,16 +24,25 @@ class LeftOut(NamedTuple):
     named: bool = False  # whether a warning has named it already
 
 
+def refused(utterance: Utterance, error: AarError) -> LeftOut:
+    """For an error that its caller reports."""
+    reason = str(error).removeprefix(f"{utterance.source}: ").partition("; ")[0]
+    return LeftOut(utterance.name, _stretch(utterance, 0.0, reason), named=True)
+
+
 def leave_out(recording: Recording, reason: str, fix: str = "correct or remove it") -> LeftOut:
     """A whole utterance is named at once. A bulletin's many stretches are only listed."""
     utterance = recording.utterance
-    start = utterance.span[0] if utterance.span else 0.0
-    text = textwrap.shorten(utterance.text, _MOST_QUOTED)
-    stretch = Doubtful(start, start + recording.seconds, reason, text)
+    stretch = _stretch(utterance, recording.seconds, reason)
     if recording.voice:
         return LeftOut(utterance.name.rpartition(" ")[0], stretch)
     log.warning("%s: %s; %s (left out)", utterance.source, reason, fix)
     return LeftOut(utterance.name, stretch, named=True)
+
+
+def _stretch(utterance: Utterance, seconds: float, reason: str) -> Doubtful:
+    start, end = utterance.span or (0.0, seconds)
+    return Doubtful(start, end, reason, textwrap.shorten(utterance.text, _MOST_QUOTED))
 
 
 def report_left_out(left_out: Sequence[LeftOut], model: Path | None, overwrite: bool) -> None:

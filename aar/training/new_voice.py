@@ -19,7 +19,7 @@ from aar.training.ladder import Aligning, Rung, label_newcomers
 from aar.training.left_out import LeftOut
 from aar.training.networks import Teacher
 from aar.training.passes import Passes
-from aar.training.preparation import require_speech
+from aar.training.preparation import analyse_all, require_speech
 from aar.training.selection import Recording
 from aar.training.voices import Analyser, TrainingVoice, normalise_voices
 from aar.workers import Workers
@@ -49,7 +49,7 @@ def adapt_acoustics(
         label_newcomers(passes, Rung(acoustics.tying, acoustics.streams), acoustics.loops)
         return passes, mean
 
-    voices = analyser.analyse(short + cut.recordings, "all")
+    voices, unusable = analyse_all(short + cut.recordings, analyser)
     passes, mean = aligned(voices)
     aligning = Aligning(acoustics.tying, acoustics.streams["mfcc"], acoustics.loops)
     checks = config.training.check_transcripts
@@ -82,7 +82,9 @@ def adapt_acoustics(
         )
     streams = {name: moved(name, stream) for name, stream in acoustics.streams.items()}
     adapted = replace(acoustics, streams=streams, networks=networks)
-    return replace(model, feature_mean=mean, acoustics=adapted), cut.left_out + cleaned.left_out
+    return replace(
+        model, feature_mean=mean, acoustics=adapted
+    ), cut.left_out + unusable + cleaned.left_out
 
 
 def _network_inputs(model: Model) -> dict[str, Encoder | None]:

@@ -114,7 +114,7 @@ def train(
         model = _learn(work, analyser, checked, voices, extra, preset, encoder)
         if folder:
             save_model(model, folder, overwrite)
-        report_left_out(cut.left_out + voices.left_out, folder, overwrite)
+        report_left_out(checked.left_out + cut.left_out + voices.left_out, folder, overwrite)
     reporting.conclude(model, checked, time.monotonic() - began)
     return model
 

@@ -10,7 +10,7 @@ from aar.errors import AarError
 from aar.progress import log
 from aar.training.cleanup import Cleaned, clean, cross_validated, transcript_fits
 from aar.training.ladder import Aligning, bootstrap
-from aar.training.left_out import LeftOut
+from aar.training.left_out import LeftOut, refused
 from aar.training.passes import Passes
 from aar.training.selection import Recording, hold_back
 from aar.training.voices import Analyser, TrainingVoice, normalise_voices
@@ -35,7 +35,7 @@ class Prepared:
 
 def prepare(recordings: list[Recording], analyser: Analyser, corpus: object) -> Prepared:
     log.info("Segmenting and analysing %d utterances", len(recordings))
-    voices = analyser.analyse(recordings, "all")
+    voices, unusable = analyse_all(recordings, analyser)
     require_speech(voices, _FEWEST_SPEECH_SECONDS, analyser, corpus)
     normalise_voices(voices)
     everyone = Passes(voices, analyser.topology, analyser.config, analyser.workers)
@@ -56,9 +56,18 @@ def prepare(recordings: list[Recording], analyser: Analyser, corpus: object) -> 
         mean=mean,
         aligning=aligning,
         curve=curve,
-        left_out=cleaned.left_out,
+        left_out=unusable + cleaned.left_out,
         transcripts_fit=cleaned.transcripts_fit,
     )
+
+
+def analyse_all(
+    recordings: Sequence[Recording], analyser: Analyser
+) -> tuple[list[TrainingVoice], list[LeftOut]]:
+    voices, faults = analyser.analyse(recordings, "all")
+    for _, error in faults:
+        log.warning("%s (left out)", error)
+    return voices, [refused(recording.utterance, error) for recording, error in faults]
 
 
 def require_speech(

@@ -1,5 +1,6 @@
 """Read the texts, choose the rules, and spell the words that training hears."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -7,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from aar.errors import AarError
-from aar.files.notes import NOTE
+from aar.files.notes import NOTE, spoken_text
 from aar.files.plain import read_lines
 from aar.language.lexicon import FIRST_SOUND, Lexicon, build_lexicon
 from aar.progress import log
-from aar.text.characters import as_written
+from aar.text.characters import as_written, is_spelling
 from aar.text.normalise import normalise
 from aar.text.rules import Rules
 from aar.text.script import Script
@@ -20,6 +21,7 @@ from aar.training.selection import Recording
 
 Sentence = list[str]
 _LONGEST_SENTENCE = 60  # words
+_INNER_SYMBOL = re.compile(r"(?<=[^\s\d])[:·!|?=@^~+°*#$%&‿↓↑](?=[^\W\d])")  # some spell with them
 
 
 def read_sentences(path: Path, rules: Rules | None = None) -> list[Sentence]:
@@ -57,8 +59,34 @@ def name_rejected(words: Sequence[str], syllabifier: Syllabifier) -> str:
     return ", ".join(f"{as_written(word[:30])} ({syllabifier.fault(word)})" for word in words[:3])
 
 
+def spelling_warnings(
+    texts: Sequence[str], transcripts: Iterable[Sentence], syllabifier: Syllabifier
+) -> list[str]:
+    """About the words that cannot be spelled, and those that a symbol cuts in two."""
+    counts, warnings = Counter(word for words in transcripts for word in words), []
+    if rejected := [w for w, _ in counts.most_common() if w != NOTE and not syllabifier(w)]:
+        warnings.append(
+            f"{len(rejected)} numerals or foreign words, such as "
+            f"{name_rejected(rejected, syllabifier)}, cannot be recognized; "
+            "spell them out, or list them in --pronunciations"
+        )
+    tokens = sorted({token for text in texts for token in spoken_text(text).split()})
+    cut: dict[str, list[str]] = {}
+    for token in tokens:
+        for symbol in set(_INNER_SYMBOL.findall(token)):
+            if not is_spelling(symbol) and len(normalise(token, syllabifier.rules)) > 1:
+                cut.setdefault(symbol, []).append(token)
+    warnings += [
+        f"`{symbol}` cuts {len(own)} words in two, such as {own[0][:30]}; "
+        "if it is a letter, list it under `letters` in a --language file"
+        for symbol, own in cut.items()
+        if symbol not in syllabifier.rules.orthography.medial
+    ]
+    return warnings
+
+
 def heard_lexicon(transcripts: Iterable[Sentence], syllabifier: Syllabifier) -> Lexicon:
-    """The transcripts' words, whole. Those that cannot be spelled are named."""
+    """The transcripts' words, whole."""
     counts = Counter(word for words in transcripts for word in words)
     lexicon = build_lexicon(counts, syllabifier)
     del counts[NOTE]
@@ -67,10 +95,4 @@ def heard_lexicon(transcripts: Iterable[Sentence], syllabifier: Syllabifier) -> 
     orthography = syllabifier.rules.orthography
     if unusual := sorted({*orthography.initial, *orthography.medial, *orthography.borrowed}):
         log.info("These count as letters too: %s", as_written(" ".join(unusual)))
-    if unspelled := [w for w, _ in counts.most_common() if not lexicon.spoken[lexicon.index[w]]]:
-        log.warning(
-            "%d numerals or foreign words, such as %s, cannot be recognized; "
-            "spell them out, or list them in --pronunciations",
-            len(unspelled), name_rejected(unspelled, syllabifier),
-        )  # fmt: skip
     return lexicon

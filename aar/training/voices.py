@@ -11,7 +11,7 @@ from aar.acoustic.topology import Topology
 from aar.errors import AarError
 from aar.files.config import Config
 from aar.language.lexicon import FIRST_SOUND
-from aar.progress import log, track
+from aar.progress import track
 from aar.ragged import ranges, starts_of
 from aar.signal.features import FrontEnd
 from aar.signal.voice import Clip, Voice, analyse_clip, group_by_voice, shrunk_mean
@@ -77,24 +77,29 @@ class Analyser:
     topology: Topology
     folder: Path
     workers: Workers
-    names_faults: bool = True
 
-    def analyse(self, recordings: Sequence[Recording], label: str) -> list[TrainingVoice]:
-        """Voices from the recordings whose audio can hold their text. The others are named."""
+    def analyse(
+        self, recordings: Sequence[Recording], label: str
+    ) -> tuple[list[TrainingVoice], list[tuple[Recording, AarError]]]:
+        """Voices from the recordings whose audio can hold their text, and the others' faults."""
 
-        def make(item: tuple[str, list[Recording]]) -> TrainingVoice | None:
-            kept = []
-            for recording in item[1]:
+        def make(
+            item: tuple[str, list[Recording]],
+        ) -> tuple[TrainingVoice | None, dict[int, AarError]]:
+            kept, errors = [], {}
+            for place, recording in enumerate(item[1]):
                 try:
                     kept.append(self._clip(recording))
                 except AarError as error:
-                    if self.names_faults:
-                        log.warning("%s (left out)", error)
-            return self._voice(item[0], kept) if kept else None
+                    errors[place] = error
+            return self._voice(item[0], kept) if kept else None, errors
 
-        groups = _named_groups(recordings, label)
-        voices = track(self.workers.map(make, groups), "Analysing", len(groups))
-        return [voice for voice in voices if voice]
+        groups, voices, faults = _named_groups(recordings, label), [], []
+        made = track(self.workers.map(make, groups), "Analysing", len(groups))
+        for (_, group), (voice, errors) in zip(groups, made, strict=True):
+            voices += [voice] if voice else []
+            faults += [(group[place], error) for place, error in errors.items()]
+        return voices, faults
 
     def regroup(
         self, voices: Sequence[TrainingVoice], recordings: Sequence[Recording], label: str
