@@ -232,6 +232,21 @@ def test_mixing_neither_cancels_nor_buries_a_voice(kind):
         assert heard.std() > 0.6 * VOICE.std() and len(heard) == len(VOICE)
 
 
+def test_music_on_the_other_channel_is_kept_out():
+    times, random = np.arange(len(VOICE)) / RATE, np.random.default_rng(0)
+    pitches = 330 * 2 ** (random.choice([0, 2, 4, 7, 9], 100)[(times // 0.3).astype(int)] / 12)
+    music = np.float32(np.sin(2 * np.pi * pitches * times) * np.exp(-8 * (times % 0.3)))
+    voice = np.r_[VOICE, NOISE[:RATE] * 4e-4][-len(VOICE) :]
+    np.testing.assert_array_equal(read(np.stack([music, voice], axis=1), RATE), voice)
+
+
+def test_a_speaker_on_a_hissing_channel_is_not_dropped():
+    first, second = np.r_[VOICE, 0 * OTHER], np.r_[0 * VOICE, OTHER]
+    hiss = np.random.default_rng(0).normal(0, OTHER.std() / 2, len(second))
+    heard = read(np.stack([first, second + hiss], axis=1), RATE)
+    assert likeness(heard[len(VOICE) :], OTHER) > 0.8
+
+
 def test_noise_that_starts_late_is_not_taken_for_a_voice():
     late = NOISE * (np.arange(len(VOICE)) > 2 * RATE)
     np.testing.assert_array_equal(read(np.stack([late, VOICE], axis=1), RATE), VOICE)

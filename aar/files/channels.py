@@ -13,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from aar.errors import AarError
 
 _FRAME_SECONDS = 0.04
+_BAND = (300, 3000)  # Hz; rumble and hum lie below, and hiss above
 _FLOOR_FRAMES = 39  # sound that holds its level for this long is noise or hum
 _DELAY_FRAMES = 13  # the span in which a delayed copy still counts as a copy
 _SPEECH_FRAMES = 3  # the least that counts as speech
@@ -22,6 +23,8 @@ _NEARER_DB = 9  # a voice this much stronger in one channel than in those taken 
 _LOUD_DB = 24  # the range below its peak in which that is judged, clear of echoes
 _RANGE_DB = 60  # below the loudest, nothing counts
 _CLEAR_DB = 30  # noise this far below another channel's speech does it no harm
+_STEADY_DB = 1.5  # the quietest frames of a speaker's channel are steady noise, or else far down
+_DEEPEST_MUSIC_DB = 35
 _LIVE_STEP_FRAMES, _LIVE_STEPS = 3, 250  # live weights follow the last 30 seconds
 
 
@@ -44,11 +47,13 @@ def mixing_weights(blocks: Iterable[np.ndarray], rate: int, channels: int) -> np
 
 
 def _measure(samples: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Energies (frames, channels) and the covariance, after a difference that removes rumble."""
+    """Energies (frames, channels) and the covariance, in the band where speech is strongest."""
     channels = samples.shape[1]
-    frames = np.diff(np.ascontiguousarray(samples.T, float).reshape(channels, -1, size))
-    flat = frames.reshape(channels, -1)
-    return np.einsum("cfs,cfs->fc", frames, frames), flat @ flat.T
+    frames = samples.T.reshape(channels, -1, size) * np.hanning(size).astype(np.float32)
+    low, high = (round(hertz * _FRAME_SECONDS) for hertz in _BAND)
+    band = np.fft.rfft(frames)[:, :, low:high].astype(complex, "C").view(float)
+    flat = band.reshape(channels, -1)
+    return np.einsum("cfs,cfs->fc", band, band), flat @ flat.T
 
 
 def _choose(energies: np.ndarray, covariance: np.ndarray) -> np.ndarray | None:
@@ -70,7 +75,7 @@ def _choose(energies: np.ndarray, covariance: np.ndarray) -> np.ndarray | None:
     for channel in sorted(set(speaking.tolist()) - {best}, key=lambda channel: -clarity[channel]):
         clearer = _excess(snr, channel, taken) > _SPEECH_DB
         nearer = _excess(loud, channel, taken) > _NEARER_DB
-        if clearer or nearer:
+        if (clearer or nearer) and not _is_background(levels, snr, peaks, channel, best):
             taken.append(channel)
     noise = np.median(floors[:, taken], axis=0)
     harmless = np.maximum(noise, peaks[taken] - _CLEAR_DB).min()
@@ -80,6 +85,21 @@ def _choose(energies: np.ndarray, covariance: np.ndarray) -> np.ndarray | None:
     scales = np.sqrt(covariance[best, best] * covariance.diagonal())
     weights[covariance[best] < -0.1 * scales] *= -1  # what leaks between them must add up
     return weights * np.sign(weights[min(taken)])
+
+
+def _is_background(
+    levels: np.ndarray, snr: np.ndarray, peaks: np.ndarray, channel: int, speech: int
+) -> bool:
+    """Whether a channel goes on as music does: with no pauses, and no heed of turns."""
+    lowest, low = np.percentile(levels[:, channel], [5, 25])
+    pauses = low - lowest < _STEADY_DB or peaks[channel] - lowest > _DEEPEST_MUSIC_DB
+    spoken = (snr[:, speech] > _SPEECH_DB) & (levels[:, speech] > peaks[speech] - _LOUD_DB)
+    turns = _around(spoken, _DELAY_FRAMES).any(axis=-1)
+    if pauses or turns.all():
+        return False
+    # A second speaker is loudest between the first one's turns.
+    during, between = (np.percentile(levels[own, channel], 98) for own in (turns, ~turns))
+    return bool(between - during < _SPEECH_DB)
 
 
 def _excess(values: np.ndarray, channel: int, others: list[int]) -> np.ndarray:
