@@ -19,7 +19,10 @@ _FEWEST_VOICED, _VOICED_SHARE = 3, 0.15  # of those frames, in speech
 _HELD_SHARE = 0.5  # of them, in music
 _LONGEST_NOISE = 1.5  # seconds; unvoiced sound that is longer may be a whisper
 _FLAT, _FLAT_SECONDS = 6, 3  # speech never stays within so many dB for so long
-_CLEAR, _EVIDENCE = 10, 80  # dB of prominence past the first, summed over quiet speech's frames
+_CLEARLY_PERIODIC = 0.7  # rumble and distant chatter are less so
+_MURKY, _CLEAR = 13, 23  # dB of prominence at which such a frame counts for nothing, and in full
+_FEWEST_CLEAR = 7  # frames, in quiet speech
+_FAR, _FEWEST_FAR = 48, 21  # and in speech that is so many dB down
 _TAIL, _RISE, _FALL = 4, 3, 1  # dB; see `_sound_frames`
 _LEAD = 0.5  # seconds before its first vowel and after its last that quieter speech may take
 _LEAN = 25  # dB a second, by which a boundary prefers to be near the louder side
@@ -49,7 +52,7 @@ def find_levels(samples: np.ndarray, rate: int) -> Levels:
         for own in stretches:
             level = _level_beside(own, speech)
             if own.level < level:
-                faint[own.peaks] = not _is_clear_speech(voicing, own)
+                faint[own.peaks] = not _is_clear_speech(voicing, own, level - own.level)
             elif own not in speech:
                 muted |= _sound_frames(voicing, own, level)
         kept = peaks[~(faint | muted)[peaks]]
@@ -86,10 +89,12 @@ def _is_speech(voicing: Voicing, stretch: Stretch) -> bool:
     return voicing.voiced[frames].sum() >= max(_FEWEST_VOICED, _VOICED_SHARE * len(frames))
 
 
-def _is_clear_speech(voicing: Voicing, stretch: Stretch) -> bool:
+def _is_clear_speech(voicing: Voicing, stretch: Stretch, down: float) -> bool:
     frames = _body(voicing, stretch)
-    clearness = (voicing.prominence[frames[voicing.periodic[frames]]] - _CLEAR).clip(0)
-    return clearness.sum() >= _EVIDENCE and _is_speech(voicing, stretch)
+    periodic = frames[voicing.periodicity[frames] > _CLEARLY_PERIODIC]
+    clear = np.interp(voicing.prominence[periodic], [_MURKY, _CLEAR], [0, 1]).sum()
+    fewest = _FEWEST_CLEAR if down < _FAR else _FEWEST_FAR
+    return clear >= fewest and _is_speech(voicing, stretch)
 
 
 def _sound_frames(voicing: Voicing, sound: Stretch, level: float) -> np.ndarray:

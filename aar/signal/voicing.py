@@ -11,7 +11,7 @@ STEP = 0.02  # seconds; frame t is centred t steps into the samples
 _WINDOW, _PADDED = 0.048, 0.064  # seconds; the padding leaves room for the longest period
 _PITCH = (64, 450)  # Hz
 _TOP = 4000  # Hz: power above this counts a tenth, so that hiss does not rival vowels
-_PERIODIC = 0.5  # the least normalised autocorrelation at the pitch period
+_PERIODIC = 0.5  # the least periodicity of a voice
 _DIP_REACH = 40  # frames on each side in which a syllable's dips are looked for
 _SHALLOWER = 4  # dB by which one of the two may be shallower, as it is beside a louder voice
 _ALIKE = 0.98  # the cosine between two spectra of one note, or of one ringing object
@@ -30,6 +30,7 @@ class Voicing:
     decibels: np.ndarray
     floor: np.ndarray  # dB, of the deepest dip nearby
     prominence: np.ndarray  # dB above the dips on both sides
+    periodicity: np.ndarray  # the normalised autocorrelation at the pitch period
     periodic: np.ndarray
     held: np.ndarray  # whether it is part of a note or a beep
     voiced: np.ndarray  # periodic, and neither held nor ringing
@@ -40,7 +41,8 @@ def measure_voicing(samples: np.ndarray, rate: int) -> Voicing:
     padded = np.pad(samples, width // 2, "reflect")
     frames = sliding_window_view(padded, width)[:: round(STEP * rate)]
     blocks = [_analyse(frames[t : t + _BLOCK], rate, size) for t in range(0, len(frames), _BLOCK)]
-    decibels, periodic, tone, shapes = map(np.concatenate, zip(*blocks, strict=True))
+    decibels, periodicity, tone, shapes = map(np.concatenate, zip(*blocks, strict=True))
+    periodic = periodicity > _PERIODIC
     held = tone | _alike(shapes, _NOTE_FRAMES, _ALIKE) | _alike(shapes, 1, _SAME)
     ringing = _alike(shapes, _RING_FRAMES, _ALIKE) & (np.gradient(decibels) < -_DECAY)
     voiced = periodic & ~ringing & ~around(held, 2).any(axis=1)  # windows overlap a note's ends
@@ -48,7 +50,7 @@ def measure_voicing(samples: np.ndarray, rate: int) -> Voicing:
     dips = nearby[:, :_DIP_REACH].min(axis=1), nearby[:, -_DIP_REACH:].min(axis=1)
     floor = np.minimum(*dips)
     prominence = decibels - np.maximum(floor, np.maximum(*dips) - _SHALLOWER)
-    return Voicing(decibels, floor, prominence, periodic, held, voiced)
+    return Voicing(decibels, floor, prominence, periodicity, periodic, held, voiced)
 
 
 def around(values: np.ndarray, reach: int) -> np.ndarray:
@@ -69,7 +71,7 @@ def _alike(shapes: np.ndarray, lag: int, cosine: float) -> np.ndarray:
 
 
 def _analyse(frames: np.ndarray, rate: int, size: int) -> tuple[np.ndarray, ...]:
-    """For each frame: dB, whether periodic, whether one tone, and magnitudes at unit length."""
+    """For each frame: dB, periodicity, whether one tone, and magnitudes at unit length."""
     window, weights, periods, taper = _design(rate, frames.shape[1], size)
     spectra = rfft((frames - frames.mean(axis=1, keepdims=True)) * window, size)
     power = (spectra.real**2 + spectra.imag**2) * weights + np.float32(1e-14)
@@ -80,7 +82,7 @@ def _analyse(frames: np.ndarray, rate: int, size: int) -> tuple[np.ndarray, ...]
     beside = (strongest[:, None] + np.arange(-_TONE_BINS, _TONE_BINS + 1)).clip(0, low.shape[1] - 1)
     tone = np.take_along_axis(shares, beside, 1).sum(axis=1) > _TONE_SHARE
     tone &= strongest * rate / size > _LOWEST_TONE
-    return 10 * np.log10(power.sum(axis=1)), periodicity > _PERIODIC, tone, np.sqrt(shares)
+    return 10 * np.log10(power.sum(axis=1)), periodicity, tone, np.sqrt(shares)
 
 
 @cache
