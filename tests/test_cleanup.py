@@ -79,6 +79,13 @@ def test_a_corpus_whose_rows_are_all_shifted_is_no_success(cli, corpus, tmp_path
     assert all(word.confidence < 0.5 for word in aar.recognize(wav, tmp_path / "model").words)
 
 
+def test_adapting_to_transcripts_that_are_all_shifted_is_warned_of(cli, model_path, tmp_path):
+    write_corpus(folder := tmp_path / "corpus", speakers=[11], sentences=12)
+    assert "no better" not in cli("adapt", model_path, "-o", tmp_path / "a", "--corpus", folder).err
+    rotate_texts(sorted(folder.glob("*/*.txt")))
+    assert "no better" in cli("adapt", model_path, "-o", tmp_path / "b", "--corpus", folder).err
+
+
 def test_a_model_too_small_to_tune_says_so_and_is_never_sure(cli, tmp_path, wav):
     run = cli("train", write_corpus(tmp_path / "corpus", range(2), 6), "-o", tmp_path / "model")
     assert "but it is untuned and untested" in run.out and "warning: The model is" in run.err

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 from html.parser import HTMLParser
+from pathlib import Path
 
 import av
 import networkx
@@ -85,7 +86,8 @@ def test_a_piped_wav_is_read_and_a_closed_reader_is_no_fault(model_path):
     assert b"--rate" in start("recognize", "-", "-m", model_path).communicate(b"no audio" * 99)[1]
 
 
-def test_the_nbest_list_is_ranked_and_led_by_the_text(cli, model_path, tmp_path):
+def test_the_nbest_list_is_ranked_and_led_by_the_text(cli, tmp_path):
+    model_path = Path(__file__).parent / "data/format-1/standard"  # frozen, and unsure of this clip
     samples = say(SAID, 11)[0]
     noisy = samples + np.random.default_rng(0).normal(0, 0.05, len(samples))
     soundfile.write(wav := tmp_path / "noisy.wav", noisy, RATE)

@@ -17,8 +17,9 @@ _POOR = -30.0  # a word's margin times its frames
 _SLOWEST = 100  # frames for a syllable
 _ISLAND_FRAMES = 60  # a shorter match between two doubts may be chance
 _USUAL_MARGIN, _PRIOR_WORDS = 0.8, 5  # stands in for a short recording's own median
-_LOWEST_USUAL = 0.5
-_OUTLIER, _BESIDE_WORSE = 2.5, 1.6
+_LOWEST_USUAL = 0.5  # a median margin below this is that of wrong words
+_OUTLIER = 2.5  # the gap to the usual margin, times the root of the frames, of a doubtful word
+_BESIDE_WORSE = 1.6  # times that, where a neighbour fits worse still
 
 
 class Doubt(NamedTuple):

@@ -56,6 +56,12 @@ def adapt_acoustics(
     cleaned = clean(
         voices, transcript_fits(passes, aligning, [aligning.stream]) if checks else None
     )
+    if not cleaned.transcripts_fit:
+        log.warning(
+            "%s: the transcripts fit the audio no better than other words do, so the new model "
+            "may be worse than the old; check that each transcript is its recording's",
+            corpus,
+        )
     if cleaned.left_out:
         voices = analyser.regroup(voices, cleaned.recordings, "new")
         passes, mean = aligned(voices)
@@ -82,9 +88,8 @@ def adapt_acoustics(
         )
     streams = {name: moved(name, stream) for name, stream in acoustics.streams.items()}
     adapted = replace(acoustics, streams=streams, networks=networks)
-    return replace(
-        model, feature_mean=mean, acoustics=adapted
-    ), cut.left_out + unusable + cleaned.left_out
+    left_out = cut.left_out + unusable + cleaned.left_out
+    return replace(model, feature_mean=mean, acoustics=adapted), left_out
 
 
 def _network_inputs(model: Model) -> dict[str, Encoder | None]:
