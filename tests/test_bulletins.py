@@ -19,7 +19,9 @@ from praatio import textgrid
 from toy_speech import RATE, WORDS, say
 
 import aar
-from aar.search.following import _heaviest_rise
+from aar.acoustic.topology import SILENCE_STATES, Topology
+from aar.search.following import Piece, _heaviest_rise, follow
+from aar.search.word_models import build_word_models
 from aar.text.script import Script
 
 UNSCRIPTED, UNREAD = {7, 22}, {13, 30}
@@ -104,6 +106,23 @@ def test_any_text_gets_ordered_times_inside_the_audio(model, tokens, length):
     ]
     assert [word.word for word in found.words] == ["mu", *tokens]
     assert all(a <= b for a, b in pairwise(edges))
+
+
+def test_a_click_in_a_pause_draws_no_word_to_it(model):
+    lexicon = model.lexicon.for_words(["mu", "ta"], model.syllabifier)
+    topology, words = Topology(lexicon, model.config.units), lexicon.encode(["mu", "ta"])
+    models = build_word_models(topology, model.acoustics.tying, model.acoustics.loops)
+    first, second = (
+        models.state[models.word_rows[models.word_starts[w] : models.word_starts[w + 1]]].repeat(3)
+        for w in words
+    )
+    pause = np.repeat([0, 1, 2, 0, 1, 2], 30)  # as where two recordings are joined
+    scores = np.full((len(first) + len(pause) + len(second), models.state.max() + 99), -20.0, "f4")
+    scores[np.arange(len(scores)), np.concatenate([first, pause, second])] = 0
+    speech = np.repeat([True, False, True], [len(first), len(pause), len(second)])
+    scores[~speech, SILENCE_STATES:] = -15
+    before, after = follow(models, words, [Piece(scores, speech)], 0.45)
+    assert before.end <= len(first) + 3 and after.start >= len(first) + len(pause) - 3
 
 
 def test_a_numeral_gets_its_own_span(model):

@@ -117,6 +117,7 @@ class _Follower:
             top - 0.9 * room
         )  # a numeral takes unscripted sound before a gap does
         silence = scores[:, :SILENCE_STATES].max(axis=1)
+        scores[:, :SILENCE_STATES] = silence[:, None]  # a pause's clicks and breaths have no order
         gaps = np.column_stack([silence, np.maximum(top - room, silence)])
 
         here, ahead = self._starts[self._anchor], self._starts[self._next]
