@@ -9,11 +9,12 @@ from typing import TypeVar
 from tqdm import tqdm
 
 Item = TypeVar("Item")
+CONTROL_CHARACTER = r"[\x00-\x1f\x7f-\x9f\u2028\u2029]"  # a pattern; line breaks and tabs too
 
 
 def one_line(message: str) -> str:
     """With control characters spelled out, since a file's name may hold any."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", lambda c: ascii(c[0])[1:-1], message)
+    return re.sub(CONTROL_CHARACTER, lambda c: ascii(c[0])[1:-1], message)
 
 
 class _AboveBars(logging.Handler):

@@ -170,9 +170,9 @@ def read_blocks(source: Source, rate: int, through: int | None = None) -> Iterat
     yield from _resample(_resample(_mono(source, audio), audio.rate, middle), middle, rate)
 
 
-def read_samples(source: Source, rate: int) -> np.ndarray:
+def read_samples(source: Source, rate: int, through: int | None = None) -> np.ndarray:
     """All of a short recording."""
-    return np.concatenate([np.zeros(0, np.float32), *read_blocks(source, rate)])
+    return np.concatenate([np.zeros(0, np.float32), *read_blocks(source, rate, through)])
 
 
 def _mono(source: Source, audio: AudioFile | Samples) -> Iterator[np.ndarray]:

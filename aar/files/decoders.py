@@ -24,9 +24,7 @@ if TYPE_CHECKING:
 BLOCK = 2**17  # samples
 _REMEMBERED_FILES = 2**17
 _SETTLING_SECONDS = 0.3  # that a lossy decoder needs after a seek
-_MP3_SKIP_SECONDS = (
-    10  # libsndfile complains aloud when it seeks in MP3, so it reads past this much
-)
+_MP3_SKIP_SECONDS = 10  # libsndfile complains when it seeks in MP3, so it reads past this much
 _SNDFILE_FAULTS = (soundfile.LibsndfileError, TypeError, ValueError)  # TypeError: a .raw name
 _STATED_SIZE = re.compile(r"(?:data|SSND|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)")
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from aar.files.names import as_id
 from aar.files.transcript import Doubtful, Segment, TimedWord, Transcript
+from aar.progress import CONTROL_CHARACTER
 
 _CUE_LETTERS, _CUE_SECONDS, _CUE_PAUSE = 42, 6.0, 0.7
 
@@ -221,7 +222,7 @@ def _words_cell(text: str) -> str:
 
 
 def _one_line(text: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text)
+    return re.sub(f"{CONTROL_CHARACTER}+", " ", text)
 
 
 def doubts_table(doubts: Sequence[tuple[str, Doubtful]]) -> str:

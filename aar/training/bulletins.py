@@ -154,10 +154,11 @@ def cut_with_model(long: Sequence[Recording], model: Model, analyser: Analyser) 
 
 def _trusted(followed: Sequence[_Followed]) -> Cut:
     """The matches of each bulletin that has more of them than chance would give."""
-    cut, best = Cut([], []), max((own.agreement for own in followed), default=0)
-    for own in followed:
+    cut, agreements = Cut([], []), [own.agreement for own in followed]
+    least = max(_LEAST_AGREEMENT, _SHARE_OF_BEST * max(agreements, default=0))
+    for own, agreement in zip(followed, agreements, strict=True):
         bulletin = own.bulletin
-        if own.agreement < max(_LEAST_AGREEMENT, _SHARE_OF_BEST * best):
+        if agreement < least:
             fix = "check that it is the right text, and put each sentence on a line"
             cut.left_out.append(
                 leave_out(bulletin.recording, "its text could not be followed", fix)

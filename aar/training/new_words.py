@@ -18,6 +18,7 @@ from aar.model.model import Model
 from aar.progress import log
 from aar.text.normalise import normalise
 from aar.training.language import Text, encode_text, thin_repeats
+from aar.training.selection import without_notes
 from aar.training.texts import name_rejected
 
 _WORD_CHANCE, _LIST_SHARE = 0.002, 0.2  # what each listed word gets, and the most that all do
@@ -40,7 +41,7 @@ def add_words(model: Model, words: Sequence[str], source: object) -> Model:
 
 def add_text(model: Model, text: Text, source: object) -> Model:
     """Mix in the text's own n-grams. A word that the model's pieces cannot make is added whole."""
-    text = [own for sentence in text if (own := [word for word in sentence if word != NOTE])]
+    text = [own for sentence in text if (own := without_notes(sentence))]
     words = sorted({word for sentence in text for word in sentence})
     spell = model.lexicon.speller(model.recognizable)
     known = {word: pieces for word in words if (pieces := spell(word))}

@@ -7,7 +7,7 @@ from itertools import accumulate, groupby
 
 import numpy as np
 
-from aar.files.audio import read_blocks
+from aar.files.audio import read_blocks, read_samples
 from aar.files.config import TrainingSettings
 from aar.files.notes import NOTE
 from aar.files.utterance import Utterance
@@ -38,7 +38,7 @@ class Recording:
         return read_blocks(self.utterance.source, rate, self.band_rate)
 
     def samples(self, rate: int) -> np.ndarray:
-        return np.concatenate([np.zeros(0, np.float32), *self.blocks(rate)])
+        return read_samples(self.utterance.source, rate, self.band_rate)
 
 
 def without_notes(words: list[str]) -> list[str]:
