@@ -16,9 +16,9 @@ from common import write_manifest
 from sklearn.metrics import roc_auc_score
 
 import aar
+from aar.corpus.corpus import read_corpus
+from aar.evaluation.edit_distance import pair_words
 from aar.files.audio import read_header
-from aar.files.corpus import read_corpus
-from aar.text.edits import pair_words
 
 
 def shorten(folder, minutes, scratch):

@@ -22,11 +22,11 @@ from accuracy import shorten
 from common import measure, write_manifest
 
 import aar
+from aar.corpus.corpus import read_corpus
+from aar.evaluation.edit_distance import Edits, pair_words, word_edits
 from aar.files.audio import read_header, read_samples
-from aar.files.corpus import read_corpus
-from aar.text.edits import Edits, pair_words, word_edits
 from aar.text.normalise import normalise
-from aar.training.language import without
+from aar.training.lm import without
 from aar.training.texts import read_sentences
 
 RATE = 16000

@@ -22,8 +22,8 @@ from bulletins import make_bulletins
 from common import measure
 
 import aar
+from aar.corpus.corpus import read_corpus
 from aar.files.audio import read_header, read_samples
-from aar.files.corpus import read_corpus
 from aar.text.normalise import normalise
 
 

@@ -16,13 +16,13 @@ import numpy as np
 import soundfile
 
 import aar
+from aar.corpus.corpus import read_corpus
 from aar.files.audio import read_samples
-from aar.files.corpus import read_corpus
 
 RATE = 16000
 
 
-def interlude(random, loudness):
+def interlude(random, vad):
     """A tune of plucked notes, or a swell of noise, 3 to 10 seconds long."""
     times = np.arange(int(random.uniform(3, 10) * RATE)) / RATE
     if random.random() < 0.5:
@@ -35,7 +35,7 @@ def interlude(random, loudness):
         signal = sum(np.sin(2 * np.pi * k * pitches * times) / k for k in range(1, 7)) * np.exp(
             -4 * (times % beat)
         )
-    return signal / signal.std() * loudness
+    return signal / signal.std() * vad
 
 
 def make_bulletins(utterances, folder, flawed=False, unbroken=False, minutes=20):

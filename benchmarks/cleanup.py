@@ -17,7 +17,7 @@ from pathlib import Path
 from common import write_manifest
 
 import aar
-from aar.files.corpus import read_corpus
+from aar.corpus.corpus import read_corpus
 
 
 def swap(utterances, share):

@@ -13,9 +13,9 @@ from functools import partial
 import numpy as np
 
 import aar
+from aar.corpus.corpus import read_corpus
+from aar.evaluation.edit_distance import Edits, word_edits
 from aar.files.audio import read_samples
-from aar.files.corpus import read_corpus
-from aar.text.edits import Edits, word_edits
 from aar.text.normalise import normalise
 
 RATE, FRAME = 16000, 160

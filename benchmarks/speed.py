@@ -28,10 +28,10 @@ from common import measure, row, write_manifest
 from threadpoolctl import threadpool_limits
 
 import aar
+from aar.corpus.corpus import read_corpus
 from aar.files.audio import read_header, read_samples
-from aar.files.corpus import read_corpus
-from aar.jobs.listening import analyse_pieces, read_pieces
-from aar.signal.voice import Voice
+from aar.recognition.listening import analyse_pieces, read_pieces
+from aar.signal.chunks import Voice
 
 RATE = 16000
 PARTS = ("test", "stages", "jobs", "long", "cores", "tenfold")
@@ -111,11 +111,11 @@ class Bench:
             if not number:  # it loaded the kernels
                 spent.clear()
         shares = ", ".join(f"{stage} {part / spent.total():.0%}" for stage, part in spent.items())
-        mixtures = decoder.model.acoustics.streams["mfcc"].mixtures
-        frames, square = np.ones((2000, mixtures.means.shape[1]), "f"), np.ones((2000, 2000), "f")
-        timed("Gaussians", mixtures.score, frames)
+        gmm = decoder.model.acoustics.streams["mfcc"].gmm
+        frames, square = np.ones((2000, gmm.means.shape[1]), "f"), np.ones((2000, 2000), "f")
+        timed("Gaussians", gmm.score, frames)
         timed("product", np.matmul, square, square)
-        rate = mixtures.linear.size / spent["Gaussians"] / (square.size / spent["product"])
+        rate = gmm.natural_parameters.size / spent["Gaussians"] / (square.size / spent["product"])
         print(f"| stages | | | | {shares}; Gaussians at {rate:.0%} of the matrix-product rate |")
 
     def part_jobs(self):

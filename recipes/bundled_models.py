@@ -18,11 +18,11 @@ from espeak import speak_all, write_manifest
 from msgspec import structs
 
 import aar
-from aar.files.corpus import read_corpus
+from aar.corpus.corpus import read_corpus
+from aar.text.g2p_rules import choose_rules
 from aar.text.normalise import normalise
-from aar.text.rules import choose_rules
 from aar.text.syllables import Syllabifier
-from aar.training.language import learn_language
+from aar.training.lm import learn_language
 from aar.training.texts import read_sentences
 
 TESTS = {"ml": "malayalam", "en-spelling": "an4", "ta": "tamil-common-voice"}

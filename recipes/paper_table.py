@@ -56,8 +56,8 @@ def report(folder, preset, streams_only, jobs):
     for choice, (name, published) in STREAMS.items():
         scores[choice] = aar.score(test, model, streams=choice, jobs=jobs)
         row(name, scores[choice], published)
-    evidence = model.acoustics.evidence
-    advantage, shares = evidence.mfcc_advantage, evidence.entropy_shares[evidence.examples > 0]
+    evidence = model.acoustics.statistics
+    advantage, shares = evidence.mfcc_advantage, evidence.entropy_weights[evidence.examples > 0]
     print(
         f"\nSyllables that favour MFCC, and MODGDF: "
         f"{(advantage > 0).sum()} and {(advantage < 0).sum()}"

@@ -19,9 +19,9 @@ from espeak import write_manifest
 
 import aar
 from aar.commands.main import main as run
-from aar.files.corpus import read_corpus
-from aar.files.manifests import read_manifests
-from aar.files.plain import read_text
+from aar.corpus.corpus import read_corpus
+from aar.corpus.manifests import read_manifests
+from aar.files.text import read_text
 
 
 def rows_of(corpus):

@@ -7,14 +7,14 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 
 import aar
-from aar.acoustic import estimation, transforms
-from aar.acoustic.estimation import Occupancy
-from aar.acoustic.forward_backward import Examples, forward_backward
-from aar.acoustic.mixtures import Mixtures, expand
-from aar.acoustic.stream_weights import SHARE_GRID, StreamEvidence
-from aar.acoustic.topology import COLUMNS, LEFT, SOUND
-from aar.acoustic.tree_growing import context_questions, grow_trees
-from aar.files.config import load_config
+from aar.acoustic import fmllr, gmm_estimation, lda_mllt
+from aar.acoustic.build_tree import build_tree, context_questions
+from aar.acoustic.forward_backward import SyllableExamples, forward_backward
+from aar.acoustic.gmm import DiagGmm, expand
+from aar.acoustic.gmm_estimation import Occupancy
+from aar.acoustic.stream_weights import WEIGHT_GRID, StreamStatistics
+from aar.acoustic.topology import COLUMNS, LEFT, PHONE
+from aar.config import load_config
 from aar.model.export import chain_hmm
 from aar.ragged import starts_of, sum_by
 
@@ -27,57 +27,57 @@ def random_mixtures(sizes, size=4, seed=0, spacing=0.0):
         + spacing * np.repeat(np.arange(len(sizes)), sizes)[:, None]
     )
     arrays = weights, means, random.uniform(0.5, 2, (count, size))
-    return Mixtures(starts_of(np.array(sizes)), *(a.astype(np.float32) for a in arrays))
+    return DiagGmm(starts_of(np.array(sizes)), *(a.astype(np.float32) for a in arrays))
 
 
-def plain_scores(mixtures, frames):
-    each = norm.logpdf(frames[:, None], mixtures.means, np.sqrt(mixtures.variances)).sum(axis=2)
-    parts = np.split(each + np.log(mixtures.weights), mixtures.starts[1:-1], axis=1)
+def plain_scores(gmm, frames):
+    each = norm.logpdf(frames[:, None], gmm.means, np.sqrt(gmm.variances)).sum(axis=2)
+    parts = np.split(each + np.log(gmm.weights), gmm.starts[1:-1], axis=1)
     return np.column_stack([logsumexp(part, axis=1) for part in parts])
 
 
 def as_examples(lengths, size):
     lengths, count = np.array(lengths), len(lengths)
-    return Examples(
+    return SyllableExamples(
         starts_of(lengths)[:-1], lengths, np.full(count, size), np.tile(np.arange(size), count)
     )
 
 
 def test_likelihoods_equal_the_densities_across_blocks():
-    mixtures = random_mixtures(np.random.default_rng(1).integers(1, 12, 200).tolist())
+    gmm = random_mixtures(np.random.default_rng(1).integers(1, 12, 200).tolist())
     frames = np.random.default_rng(2).normal(0, 2, (300, 4)).astype(np.float32)
-    wanted, some = plain_scores(mixtures, frames), np.array([7, 199, 3])
-    np.testing.assert_allclose(mixtures.score(frames), wanted, atol=1e-3)
-    np.testing.assert_allclose(mixtures.score(frames, some), wanted[:, some], atol=1e-3)
+    wanted, some = plain_scores(gmm, frames), np.array([7, 199, 3])
+    np.testing.assert_allclose(gmm.score(frames), wanted, atol=1e-3)
+    np.testing.assert_allclose(gmm.score(frames, some), wanted[:, some], atol=1e-3)
     np.testing.assert_allclose(
-        mixtures.score_pairs(expand(frames), some, some), wanted[some, some], atol=1e-3
+        gmm.score_pairs(expand(frames), some, some), wanted[some, some], atol=1e-3
     )
 
 
 def test_likelihood_and_one_baum_welch_step_equal_hmmlearn():
     pytest.importorskip("hmmlearn")
-    mixtures, loops = random_mixtures([3] * 5, spacing=1.5), np.array([0.6, 0.7, 0.5, 0.8, 0.6])
-    hmm = chain_hmm(mixtures, loops, np.arange(5))
+    gmm, self_loops = random_mixtures([3] * 5, spacing=1.5), np.array([0.6, 0.7, 0.5, 0.8, 0.6])
+    hmm = chain_hmm(gmm, self_loops, np.arange(5))
     # hmmlearn may stop in any state. Ending far out on the last state's side makes it stop there.
     tail = np.full((4, 4), 9.0)
     examples = [np.vstack([hmm.sample(20, random_state=seed)[0], tail]) for seed in range(30)]
     frames, lengths = np.concatenate(examples).astype(np.float32), [len(e) for e in examples]
-    loops[-1] = 1 - 1e-9  # and its last state is never left
+    self_loops[-1] = 1 - 1e-9  # and its last state is never left
     terms = expand(frames)
-    found = forward_backward(mixtures, loops, terms, as_examples(lengths, 5))
-    exits = np.log1p(-loops[-1])
+    found = forward_backward(gmm, self_loops, terms, as_examples(lengths, 5))
+    exits = np.log1p(-self_loops[-1])
     assert found.log_likelihoods - exits == pytest.approx(
         [hmm.score(e) for e in examples], abs=0.01
     )
 
-    moments = np.zeros(mixtures.linear.shape)
-    estimation.accumulate(moments, mixtures, terms, found.occupancy)
-    ours = estimation.update(mixtures, moments, variance_prior=0)
+    moments = np.zeros(gmm.natural_parameters.shape)
+    gmm_estimation.accumulate(moments, gmm, terms, found.occupancy)
+    ours = gmm_estimation.update(gmm, moments, variance_prior=0)
     hmm.set_params(n_iter=1, min_covar=0).fit(frames.astype(float), lengths)
     np.testing.assert_allclose(ours.weights, hmm.weights_.ravel(), atol=1e-3)
     np.testing.assert_allclose(ours.means, hmm.means_.reshape(-1, 4), atol=2e-3)
     # hmmlearn measures the spread about the old means, not the new ones.
-    about_old = ours.variances + (ours.means - mixtures.means) ** 2
+    about_old = ours.variances + (ours.means - gmm.means) ** 2
     np.testing.assert_allclose(about_old, hmm.covars_.reshape(-1, 4), rtol=5e-3)
     frames_in = np.bincount(found.occupancy.states, found.occupancy.weights)
     np.testing.assert_allclose(
@@ -87,21 +87,21 @@ def test_likelihood_and_one_baum_welch_step_equal_hmmlearn():
 
 @pytest.mark.parametrize("length", [5, 6, 11])
 def test_entropy_equals_brute_force(length):
-    mixtures, random = random_mixtures([3] * 5), np.random.default_rng(length)
-    loops, frames = (
+    gmm, random = random_mixtures([3] * 5), np.random.default_rng(length)
+    self_loops, frames = (
         random.uniform(0.3, 0.8, 5),
         random.normal(size=(2 * length, 4)).astype(np.float32),
     )
-    found = forward_backward(mixtures, loops, expand(frames), as_examples([length, length], 5))
-    for example, scores in enumerate(np.split(plain_scores(mixtures, frames), 2)):
+    found = forward_backward(gmm, self_loops, expand(frames), as_examples([length, length], 5))
+    for example, scores in enumerate(np.split(plain_scores(gmm, frames), 2)):
         joint = []
         for cuts in combinations(range(1, length), 4):
             stays = np.diff([0, *cuts, length])
             path = np.repeat(np.arange(5), stays)
             joint.append(
                 scores[range(length), path].sum()
-                + (stays - 1) @ np.log(loops)
-                + np.log1p(-loops).sum()
+                + (stays - 1) @ np.log(self_loops)
+                + np.log1p(-self_loops).sum()
             )
         posterior = np.array(joint) - logsumexp(joint)
         assert found.log_likelihoods[example] == pytest.approx(logsumexp(joint), abs=1e-3)
@@ -111,18 +111,21 @@ def test_entropy_equals_brute_force(length):
 def test_the_stream_nearer_the_joint_entropy_weighs_more_and_rare_syllables_shift_less():
     per_example = np.array([[2, 5, 1], [5, 2, 1], [2, 5, 1], [0, 0, 0]])
     counts = np.array([100.0, 100, 1, 0])
-    evidence = StreamEvidence(counts, per_example * counts[:, None], np.zeros((4, 12)))
-    assert evidence.entropy_shares == pytest.approx([0.8, 0.2, 0.8, 0.5], abs=0.01)
-    shares = evidence.mfcc_shares("entropy", replace(load_config().weights, mfcc=0.7, entropy=0.5))
+    evidence = StreamStatistics(counts, per_example * counts[:, None], np.zeros((4, 12)))
+    assert evidence.entropy_weights == pytest.approx([0.8, 0.2, 0.8, 0.5], abs=0.01)
+    shares = evidence.mfcc_weights("entropy", replace(load_config().weights, mfcc=0.7, entropy=0.5))
     assert shares[0] > shares[2] > shares[3] == pytest.approx(0.7) and shares[1] < 0.7
 
 
 def test_line_search_and_switching_follow_each_syllables_trials():
-    peaked = [1000 * (0.8 - (SHARE_GRID - best) ** 2) for best in (0.2, 0.9, 0.9)]
-    trials = np.vstack([np.column_stack([np.full(3, 1000), peaked]), np.zeros(12)])
-    evidence, weights = StreamEvidence(np.ones(4), np.zeros((4, 3)), trials), load_config().weights
-    assert evidence.mfcc_shares("line-search", weights) == pytest.approx([0.2, 0.9, 0.9, 0.7])
-    assert evidence.mfcc_shares("switch", weights).tolist() == [0, 1, 1, 1]
+    peaked = [1000 * (0.8 - (WEIGHT_GRID - best) ** 2) for best in (0.2, 0.9, 0.9)]
+    line_search = np.vstack([np.column_stack([np.full(3, 1000), peaked]), np.zeros(12)])
+    evidence, weights = (
+        StreamStatistics(np.ones(4), np.zeros((4, 3)), line_search),
+        load_config().weights,
+    )
+    assert evidence.mfcc_weights("line-search", weights) == pytest.approx([0.2, 0.9, 0.9, 0.7])
+    assert evidence.mfcc_weights("switch", weights).tolist() == [0, 1, 1, 1]
 
 
 def test_splitting_and_reestimating_finds_planted_clusters():
@@ -130,52 +133,48 @@ def test_splitting_and_reestimating_finds_planted_clusters():
     frames = (
         random.normal(size=(900, 2)) + np.repeat([[-6, -6], [0, 5], [7, -4]], 300, axis=0)
     ).astype(np.float32)
-    occupancy, mixtures = (
+    occupancy, gmm = (
         Occupancy(np.arange(900), np.zeros(900, int), np.ones(900)),
-        estimation.flat_mixtures(2, 2),
+        gmm_estimation.flat_gmm(2, 2),
     )
     for step in range(60):
-        moments = np.zeros(mixtures.linear.shape)
-        estimation.accumulate(moments, mixtures, expand(frames), occupancy)
-        mixtures = estimation.split(
-            estimation.update(mixtures, moments, 0),
+        moments = np.zeros(gmm.natural_parameters.shape)
+        gmm_estimation.accumulate(moments, gmm, expand(frames), occupancy)
+        gmm = gmm_estimation.split(
+            gmm_estimation.update(gmm, moments, 0),
             np.array([1 + step // 20 + (step > 0), 1]).clip(max=3),
         )
     np.testing.assert_allclose(
-        sorted(mixtures.means[:3].tolist()), [[-6, -6], [0, 5], [7, -4]], atol=0.3
+        sorted(gmm.means[:3].tolist()), [[-6, -6], [0, 5], [7, -4]], atol=0.3
     )
-    np.testing.assert_allclose(
-        mixtures.variances[3], frames.var(axis=0), rtol=1e-3
-    )  # the unheard state
+    np.testing.assert_allclose(gmm.variances[3], frames.var(axis=0), rtol=1e-3)  # the unheard state
 
 
 def test_the_tree_finds_the_context_that_matters_and_serves_unseen_ones():
     random, rows = np.random.default_rng(0), np.zeros((4, COLUMNS), np.int32)
-    rows[:, SOUND], rows[:, LEFT] = 2, [2, 3, 4, 5]
+    rows[:, PHONE], rows[:, LEFT] = 2, [2, 3, 4, 5]
     vowels, kinds = np.array([0, 0, 0, 1, 0, 1, 1], bool), np.repeat(np.arange(4), 200)
     frames = random.normal(size=(800, 3)) + 4 * vowels[rows[kinds, LEFT], None]
     moments = sum_by(kinds, expand(frames), 4)
-    tying = grow_trees(rows, moments, context_questions(rows, moments, vowels), 7, 6, 50)
-    states = tying.states(rows)
+    tree = build_tree(rows, moments, context_questions(rows, moments, vowels), 7, 6, 50)
+    states = tree.states(rows)
     assert states[0] == states[2] != states[1] == states[3]
     rows[0, LEFT] = 6  # a vowel that was never heard here
-    assert tying.states(rows)[0] == states[1]
+    assert tree.states(rows)[0] == states[1]
 
 
 def test_a_speaker_transform_undoes_a_planted_distortion_and_stays_put_without_data():
-    mixtures, random = random_mixtures([1] * 30), np.random.default_rng(0)
+    gmm, random = random_mixtures([1] * 30), np.random.default_rng(0)
     states = random.integers(0, 30, 20_000)
-    clean = mixtures.means[states] + np.sqrt(mixtures.variances[states]) * random.normal(
-        size=(20_000, 4)
-    )
+    clean = gmm.means[states] + np.sqrt(gmm.variances[states]) * random.normal(size=(20_000, 4))
     heard = (clean @ (np.eye(4) + 0.2 * random.normal(size=(4, 4))) + 0.5).astype(np.float32)
-    prior = transforms.adaptation_prior(mixtures, np.ones(30))
+    prior = fmllr.fmllr_prior(gmm, np.ones(30))
 
     def fit(count):
         occupancy = Occupancy(np.arange(count), states[:count], np.ones(count))
-        return transforms.fit_speaker(mixtures, heard, None, occupancy, prior, 10)
+        return fmllr.estimate_fmllr(gmm, heard, None, occupancy, prior, 10)
 
-    assert np.abs(transforms.apply_speaker(fit(20_000), heard) - clean).mean() < 0.05
+    assert np.abs(fmllr.apply_fmllr(fit(20_000), heard) - clean).mean() < 0.05
     np.testing.assert_allclose(fit(0), np.eye(4, 5), atol=1e-3)
 
 
@@ -186,11 +185,11 @@ def test_lda_keeps_the_telling_direction_and_the_rotation_decorrelates():
     hidden[:, 0] += 3 * classes
     frames = hidden @ random.normal(size=(3, 3))
     counts, sums = np.bincount(classes).astype(float), sum_by(classes, frames, 6)
-    matrix = transforms.discriminant_projection(counts, sums, frames.T @ frames, 3)
+    matrix = lda_mllt.estimate_lda(counts, sums, frames.T @ frames, 3)
     assert abs(np.corrcoef(frames @ matrix[:, 0], hidden[:, 0])[0, 1]) > 0.999
     products = np.zeros((6, 3, 3))
-    transforms.add_products(products, classes, frames @ matrix)
-    rotated = frames @ matrix @ transforms.decorrelating_rotation(counts, sums @ matrix, products).T
+    lda_mllt.add_products(products, classes, frames @ matrix)
+    rotated = frames @ matrix @ lda_mllt.estimate_mllt(counts, sums @ matrix, products).T
     for own in range(6):
         np.testing.assert_allclose(np.corrcoef(rotated[classes == own].T), np.eye(3), atol=0.06)
 

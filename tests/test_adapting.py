@@ -9,10 +9,10 @@ from test_commands import assert_one_line
 from toy_speech import RATE, WORDS, say
 
 import aar
+from aar.adaptation.lm import add_text
 from aar.files.notes import NOTE
-from aar.signal.turns import find_voices
-from aar.signal.voice import Clip, Voice
-from aar.training.new_words import add_text
+from aar.signal.chunks import Chunk, Voice
+from aar.signal.diarization import diarize
 
 
 def hears(model, words):
@@ -34,7 +34,7 @@ def test_words_that_are_often_new_are_built_from_pieces(tmp_path):
     assert [word.word for word in words] == new and not set(new) & set(model.lexicon.words)
     assert [s.syllable for s in words[1].syllables] == ["le", "tol"]
     np.testing.assert_allclose([(w.start, w.end) for w in words], times, atol=0.07)
-    spell = model.lexicon.speller(model.recognizable)
+    spell = model.lexicon.subword_encoder(model.recognizable)
     assert model.lexicon.decode(np.array(spell("letol"))) == ["letol"] and not spell("tolle")
 
 
@@ -154,5 +154,5 @@ def test_planted_voices_are_told_apart_and_their_turns_joined():
     random, truth = np.random.default_rng(0), np.repeat([0, 1, 0, 2, 1, 0, 2], 300)
     cepstra = random.normal(size=(len(truth), 12)) + random.normal(size=(3, 12))[truth]
     turns = np.arange(0, len(truth), 300)[:, None] + [20, 280]
-    found = find_voices(Voice([Clip(0.0, len(truth), turns)], cepstra), cepstra)
+    found = diarize(Voice([Chunk(0.0, len(truth), turns)], cepstra), cepstra)
     assert [sorted(own) for own in found] == [np.flatnonzero(truth == n).tolist() for n in range(3)]

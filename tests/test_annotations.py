@@ -6,8 +6,8 @@ import soundfile
 from test_corpora import grid_text, lay_out
 
 from aar import AarError
-from aar.files.corpus import read_corpus
-from aar.files.spoken_text import read_transcript
+from aar.corpus.corpus import read_corpus
+from aar.corpus.transcripts import read_transcript
 
 TYPES = """<LINGUISTIC_TYPE LINGUISTIC_TYPE_ID="top"/>
 <LINGUISTIC_TYPE LINGUISTIC_TYPE_ID="listed" CONTROLLED_VOCABULARY_REF="v"/>

@@ -20,9 +20,9 @@ from toy_speech import RATE, WORDS, say
 
 import aar
 from aar.acoustic.topology import SILENCE_STATES, Topology
-from aar.search.following import Piece, _heaviest_rise, follow
-from aar.search.word_models import build_word_models
-from aar.text.script import Script
+from aar.search.long_alignment import ScoreBlock, _heaviest_rise, align_long
+from aar.search.word_hmms import build_word_hmms
+from aar.text.written import WrittenText
 
 UNSCRIPTED, UNREAD = {7, 22}, {13, 30}
 
@@ -50,7 +50,7 @@ def overlapped(span, doubts):
 
 
 def test_a_script_keeps_what_was_written():
-    script = Script.parse("— \"Well-known,\" he said. 'Yes' !\r\n25 ሰላም፡ዓለም")
+    script = WrittenText.parse("— \"Well-known,\" he said. 'Yes' !\r\n25 ሰላም፡ዓለም")
     assert script.written == ['— "Well-known,"', "he", "said.", "'Yes' !", "25", "ሰላም፡", "ዓለም"]
     assert script.sentences() == [["well", "known", "he", "said"], ["yes"], ["25", "ሰላም", "ዓለም"]]
     assert script.quote(1, 3) == '— "Well-known," he'
@@ -111,7 +111,7 @@ def test_any_text_gets_ordered_times_inside_the_audio(model, tokens, length):
 def test_a_click_in_a_pause_draws_no_word_to_it(model):
     lexicon = model.lexicon.for_words(["mu", "ta"], model.syllabifier)
     topology, words = Topology(lexicon, model.config.units), lexicon.encode(["mu", "ta"])
-    models = build_word_models(topology, model.acoustics.tying, model.acoustics.loops)
+    models = build_word_hmms(topology, model.acoustics.tree, model.acoustics.self_loops)
     first, second = (
         models.state[models.word_rows[models.word_starts[w] : models.word_starts[w + 1]]].repeat(3)
         for w in words
@@ -121,7 +121,7 @@ def test_a_click_in_a_pause_draws_no_word_to_it(model):
     scores[np.arange(len(scores)), np.concatenate([first, pause, second])] = 0
     speech = np.repeat([True, False, True], [len(first), len(pause), len(second)])
     scores[~speech, SILENCE_STATES:] = -15
-    before, after = follow(models, words, [Piece(scores, speech)], 0.45)
+    before, after = align_long(models, words, [ScoreBlock(scores, speech)], 0.45)
     assert before.end <= len(first) + 3 and after.start >= len(first) + len(pause) - 3
 
 

@@ -11,9 +11,9 @@ from scipy.signal import resample_poly
 from toy_speech import RATE, say, write_corpus
 
 import aar
-from aar.files.transcript import Doubtful
 from aar.training import duplicates
 from aar.training.left_out import LeftOut, report_left_out
+from aar.transcript import Doubtful
 
 QUICK = "network: {epochs: 0.1}"
 

@@ -1,8 +1,7 @@
 import pytest
 
+from aar.config import DEFAULT_CONFIG, load_config, override
 from aar.errors import AarError
-from aar.files.config import load_config, override
-from aar.files.resources import DEFAULT_CONFIG
 
 
 def test_a_config_overrides_only_its_keys(tmp_path):

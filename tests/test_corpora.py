@@ -16,8 +16,8 @@ from praatio import textgrid
 from toy_speech import RATE, WORDS, say
 
 import aar
+from aar.corpus.corpus import read_corpus
 from aar.files.audio import Excerpt, read_header, read_samples
-from aar.files.corpus import read_corpus
 
 
 def lay_out(folder, files):
@@ -367,8 +367,8 @@ def test_every_container_gives_the_words_and_exact_excerpts(tmp_path, recognizer
     assert read_header(path)[0] == pytest.approx(len(samples) / RATE, abs=0.1)
     assert recognizer.recognize(path).text.split() == SAID
     part, whole = read_samples(Excerpt(path, 1.5, 2.25), RATE), read_samples(path, RATE)
-    loudness = [x.reshape(-1, 400).std(axis=1) for x in (part, whole[24000:36000])]
-    assert np.corrcoef(*loudness)[0, 1] > 0.95
+    vad = [x.reshape(-1, 400).std(axis=1) for x in (part, whole[24000:36000])]
+    assert np.corrcoef(*vad)[0, 1] > 0.95
 
 
 def test_a_playlist_is_not_followed(tmp_path, wav):

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from aar.files.config import load_config
-from aar.text.rules import choose_rules
+from aar.config import load_config
+from aar.text.g2p_rules import choose_rules
 from aar.text.syllables import Syllabifier
 
 ROOT = Path(__file__).parents[1]

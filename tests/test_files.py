@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aar import AarError
+from aar.config import load_config
+from aar.corpus.corpus import read_corpus
+from aar.corpus.delimited import read_table
+from aar.evaluation.references import read_transcript_list
 from aar.files.audio import read_samples
-from aar.files.config import load_config
-from aar.files.corpus import read_corpus
 from aar.files.pronunciations import read_pronunciations
-from aar.files.tables import read_table
-from aar.files.transcript_lists import read_transcript_list
 from aar.text.normalise import normalise
 
 

@@ -11,7 +11,7 @@ from test_released_models import FROZEN
 from toy_speech import RATE
 
 import aar
-from aar.neural import encoder
+from aar.encoders import base as encoder
 
 
 def test_a_phrase_said_once_cannot_be_read_back(corpus, tmp_path):
@@ -41,7 +41,7 @@ def test_adapting_carries_the_card_and_the_licence(tmp_path):
 
 def test_adapting_the_standard_preset_needs_no_extra(cli, test_corpus, tmp_path, monkeypatch):
     monkeypatch.setattr(encoder, "find_spec", lambda _: None)
-    monkeypatch.setitem(sys.modules, "aar.neural.whisper", None)
+    monkeypatch.setitem(sys.modules, "aar.encoders.whisper", None)
     encoder._load.cache_clear()
     run = cli("adapt", FROZEN / "accurate", "-o", tmp_path / "new", "--corpus", test_corpus)
     assert run.status == 1 and "aar[accurate]" in run.err

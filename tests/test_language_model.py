@@ -9,16 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aar.errors import AarError
-from aar.files.plain import read_lines
+from aar.files.text import read_lines
 from aar.language.arpa import arpa_lines, read_arpa
+from aar.language.interpolation import from_tables, interpolate, to_tables
 from aar.language.kneser_ney import NgramEstimator, join_sentences
 from aar.language.lexicon import END, START, UNKNOWN
 from aar.language.ngrams import advance, score_words
-from aar.language.pieces import cut_words, spell
-from aar.language.tables import from_tables, interpolate, to_tables
-from aar.text.rules import choose_rules
+from aar.language.subwords import join_subwords, learn_bpe
+from aar.text.g2p_rules import choose_rules
 from aar.text.syllables import Syllabifier
-from aar.training.language import without
+from aar.training.lm import without
 
 SIZE = 40
 LATIN = Syllabifier(choose_rules("Latin"))
@@ -214,9 +214,9 @@ def test_finished_models_mix_exactly_where_listed_and_sum_to_one():
 )
 def test_pieces_spell_their_words_in_whole_syllables(counts, fewest):
     spelled = {word: LATIN(word) for word in counts}
-    cuts, spellings = cut_words(spelled, counts, fewest)
+    cuts, spellings = learn_bpe(spelled, counts, fewest)
     for word, pieces in cuts.items():
-        assert spell(pieces) == word
+        assert join_subwords(pieces) == word
         assert [part for piece in pieces for part in spellings[piece]] == spelled[word]
         assert [p.endswith("+") for p in pieces] == [True] * (len(pieces) - 1) + [False]
         assert len(pieces) == 1 or counts[word] < fewest

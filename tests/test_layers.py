@@ -5,16 +5,20 @@ import aar
 
 LAYERS = [
     "files",
+    "corpus",
     "text",
     "signal",
     "language",
     "acoustic",
     "maxent",
     "neural",
+    "encoders",
     "search",
     "model",
-    "jobs",
+    "recognition",
+    "evaluation",
     "training",
+    "adaptation",
     "reports",
     "commands",
 ]
@@ -39,9 +43,9 @@ def imported(node):
 
 
 def test_every_form_of_import_is_seen():
-    code = "import aar.jobs.live\nfrom aar import training\nfrom aar.neural import tdnn"
+    code = "import aar.recognition.live\nfrom aar import training\nfrom aar.neural import tdnn"
     seen = [name for node in ast.parse(code).body for name in imported(node)]
-    assert seen == ["jobs.live", "training", "neural.tdnn"]
+    assert seen == ["recognition.live", "training", "neural.tdnn"]
 
 
 def test_imports_point_down_the_layers():
@@ -58,4 +62,4 @@ def test_the_search_knows_nothing_of_features_or_scorers():
         for name in imports("search")
         if name.startswith(("acoustic", "maxent", "neural", "signal"))
     }
-    assert used == {"acoustic.topology", "acoustic.tying"}
+    assert used == {"acoustic.topology", "acoustic.tree"}

@@ -6,11 +6,11 @@ import soxr
 from toy_speech import RATE, say
 
 import aar
-from aar.files.config import load_config
+from aar.config import load_config
 from aar.signal.bandwidth import is_narrow
-from aar.signal.features import FrontEnd
-from aar.signal.speech import control_gain, cut_at_pauses
-from aar.signal.voice import analyse_clip
+from aar.signal.chunks import analyse_clip
+from aar.signal.features import CepstralExtractor
+from aar.signal.vad import control_gain, cut_at_pauses
 
 FIRST, SECOND = ["tiku", "sama", "mu", "solate"], ["lika", "mosa", "kimo", "kume"]
 TIMES = np.arange(3 * RATE) / RATE
@@ -123,7 +123,9 @@ def test_segments_and_alignment_ignore_the_levels(model):
 def test_training_and_the_encoder_get_both_speakers_at_one_level():
     config, first = load_config(), turn(FIRST, 11)
     samples = joined(loud("knock"), first, first / 50)
-    clip, (features,) = analyse_clip(samples, FrontEnd.design(config.features), config.segmentation)
+    clip, (features,) = analyse_clip(
+        samples, CepstralExtractor.design(config.features), config.segmentation
+    )
     energies = [half.mean() for half in np.array_split(features[clip.speech, 0], 2)]
     assert energies[0] == pytest.approx(energies[1], abs=0.3)
     peaks = [abs(half).max() for half in np.array_split(clip.cut(samples, RATE, 160), 2)]

@@ -12,14 +12,14 @@ from test_commands import assert_one_line
 from toy_speech import RATE, say
 
 import aar
-from aar.neural import encoder as encoders
-from aar.neural import sequence
-from aar.neural.bigram import best_futures, best_path, count_bigram
-from aar.neural.optimiser import orthogonalise
+from aar.encoders import base as encoders
+from aar.neural import lf_mmi
+from aar.neural.denominator import backward_viterbi, best_path, estimate_denominator
+from aar.neural.muon import orthogonalise
 from aar.neural.tdnn import Layers, backward, forward
 
 RANDOM = np.random.default_rng(0)
-BIGRAM = count_bigram(np.array([0, 1, 2, 0, 2, 1, 2, 0, 1]), np.array([0.5, 0.3, 0.2]))
+BIGRAM = estimate_denominator(np.array([0, 1, 2, 0, 2, 1, 2, 0, 1]), np.array([0.5, 0.3, 0.2]))
 
 
 def links():
@@ -53,7 +53,7 @@ def test_backpropagation_equals_finite_differences():
 
 
 def test_the_sequence_gradient_equals_listing_every_path(monkeypatch):
-    monkeypatch.setattr(sequence, "TOLERANCE", 1)
+    monkeypatch.setattr(lf_mmi, "TOLERANCE", 1)
     labels, runs, states = [0, 0, 1, 1, 1, 2], np.array([0, 0, 1, 1, 1, 2]), np.array([0, 1, 2])
     every, frames = np.array(list(product(range(3), repeat=6))), np.arange(6)
     moves = np.log(links() + 0.01 * BIGRAM.prior)[every[:, :-1], every[:, 1:]].sum(axis=1)
@@ -67,7 +67,7 @@ def test_the_sequence_gradient_equals_listing_every_path(monkeypatch):
         )
 
     scores = RANDOM.normal(size=(3, 3))
-    found = sequence.mmi_gradient(np.float32([scores, -scores]), np.int32([labels] * 2), BIGRAM)
+    found = lf_mmi.mmi_gradient(np.float32([scores, -scores]), np.int32([labels] * 2), BIGRAM)
     np.testing.assert_allclose(found, [slopes(loss, scores), slopes(loss, -scores)], atol=1e-4)
 
 
@@ -79,7 +79,7 @@ def test_the_best_path_through_the_bigram_equals_listing_every_path():
         product(range(3), repeat=7),
         key=lambda path: scores[range(7), path].sum() + sum(table[pair] for pair in pairwise(path)),
     )
-    assert tuple(best_path(scores, best_futures(scores, BIGRAM.backwards()), BIGRAM)) == best
+    assert tuple(best_path(scores, backward_viterbi(scores, BIGRAM.backwards()), BIGRAM)) == best
 
 
 @pytest.mark.parametrize("shape", [(30, 8), (8, 30)])

@@ -4,10 +4,10 @@ import pytest
 
 from aar.files.notes import NOTE, is_note
 from aar.language.lexicon import UNKNOWN, build_lexicon
+from aar.text.g2p_rules import choose_rules
 from aar.text.normalise import normalise
-from aar.text.rules import choose_rules
-from aar.text.script import Script
 from aar.text.syllables import Syllabifier
+from aar.text.written import WrittenText
 from aar.training.texts import heard_lexicon
 
 
@@ -21,7 +21,7 @@ from aar.training.texts import heard_lexicon
 def test_a_note_takes_a_place_but_is_no_word(note):
     assert is_note(note)
     assert normalise(f"one {note}, two") == ["one", "two"]
-    script = Script.parse(f"one {note} two")
+    script = WrittenText.parse(f"one {note} two")
     assert script.words == ["one", NOTE, "two"]
     assert script.written == ["one", note, "two"]
 
@@ -42,11 +42,11 @@ def test_a_note_takes_a_place_but_is_no_word(note):
 )
 def test_only_notes_are_left_out(text, words):
     assert normalise(text) == words.split()
-    assert [word for word in Script.parse(text).words if word != NOTE] == words.split()
+    assert [word for word in WrittenText.parse(text).words if word != NOTE] == words.split()
 
 
 def test_sentence_marks_take_up_no_audio():
-    assert Script.parse("<s> one </s>").words == ["one"]
+    assert WrittenText.parse("<s> one </s>").words == ["one"]
 
 
 def test_a_note_is_the_unknown_word_and_is_not_called_foreign(caplog):

@@ -11,7 +11,7 @@ import pytest
 from espeak import speak
 
 import aar
-from aar.files.resources import MODELS
+from aar.config import MODELS
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "examples/synthetic-malayalam.wav"

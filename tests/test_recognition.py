@@ -13,7 +13,7 @@ from msgspec import structs
 from toy_speech import RATE, WORDS, say
 
 import aar
-from aar.text.edits import word_edits
+from aar.evaluation.edit_distance import word_edits
 
 
 def test_words_and_syllables_come_with_their_times(recognizer):

@@ -15,8 +15,8 @@ from praatio.textgrid import IntervalTier, Textgrid
 from toy_speech import RATE, say
 
 import aar
-from aar.text.edits import Edits, character_edits, pair_words, word_edits
-from aar.text.rules import choose_rules
+from aar.evaluation.edit_distance import Edits, character_edits, pair_words, word_edits
+from aar.text.g2p_rules import choose_rules
 
 
 def score_texts(folder, ref, hyp, suffix=".txt", **options):
@@ -64,8 +64,8 @@ def test_the_alignment_is_the_cheapest_however_little_of_the_table_is_kept(monke
         assert [a for a, _ in pairs if a] in ways and [b for _, b in pairs if b] == heard
         assert cost(word_edits(reference, heard)) == min(cheapest(way, heard) for way in ways)
         with monkeypatch.context() as patch:
-            patch.setattr("aar.text.edits._MOST_CELLS", 8)
-            patch.setattr("aar.text.edits._CHECKPOINTS", 3)
+            patch.setattr("aar.evaluation.edit_distance._MOST_CELLS", 8)
+            patch.setattr("aar.evaluation.edit_distance._CHECKPOINTS", 3)
             assert pair_words(reference, heard) == pairs
 
 

@@ -8,20 +8,20 @@ import pytest
 from msgspec.structs import replace
 from scipy.special import logsumexp
 
-from aar.acoustic.topology import LEFT, PART, PLACE, RIGHT, SOUND, SYLLABLE, Topology
-from aar.files.config import load_config
+from aar.acoustic.topology import LEFT, PART, PHONE, PLACE, RIGHT, SYLLABLE, Topology
+from aar.config import load_config
 from aar.language.kneser_ney import NgramEstimator, join_sentences
 from aar.language.lexicon import END, FIRST_WORD, SILENCE, START, build_lexicon
 from aar.language.ngrams import advance, score_words
 from aar.search.alignment import align
-from aar.search.alternatives import best_sentences
 from aar.search.beam import search
 from aar.search.lattice import build_lattice, score_arcs
-from aar.search.network import build_network
-from aar.search.paths import arc_posteriors, best_arcs, expand_histories, step_scores
-from aar.search.scorer import Evidence, TableScorer
-from aar.search.word_models import build_word_models
-from aar.text.rules import choose_rules
+from aar.search.nbest import nbest_paths
+from aar.search.prefix_tree import build_prefix_tree
+from aar.search.rescoring import arc_posteriors, best_arcs, expand_histories, expanded_scores
+from aar.search.scorer import TableScorer, WeightedScores
+from aar.search.word_hmms import build_word_hmms
+from aar.text.g2p_rules import choose_rules
 from aar.text.syllables import Syllabifier
 
 CONFIG = load_config({"units": {"states": 3, "states_per_sound": 1}})
@@ -34,8 +34,8 @@ class HashTying:
     """Ties states arbitrarily, but by every kind of context."""
 
     def states(self, rows):
-        mixed = rows[:, [SOUND, PART, LEFT, RIGHT]] @ [7, 3, 11, 5] % (STATES - 3) + 3
-        return np.where(rows[:, SOUND] == SILENCE, rows[:, PLACE], mixed).astype(np.int32)
+        mixed = rows[:, [PHONE, PART, LEFT, RIGHT]] @ [7, 3, 11, 5] % (STATES - 3) + 3
+        return np.where(rows[:, PHONE] == SILENCE, rows[:, PLACE], mixed).astype(np.int32)
 
 
 class World:
@@ -46,18 +46,18 @@ class World:
         )  # with homophones
         self.lexicon = build_lexicon(spelled, syllabifier := Syllabifier(choose_rules("Latin")))
         pieces = {name: syllabifier(name.strip("+")) for name in ("ta+", "+ka+", "+kat", "+a")}
-        self.lexicon = self.lexicon.for_spellings(pieces, syllabifier, len(self.lexicon.words))
+        self.lexicon = self.lexicon.for_pronunciations(pieces, syllabifier, len(self.lexicon.words))
         self.words = list(range(FIRST_WORD, len(self.lexicon.words)))
         text = [random.choice(self.words, 3) for _ in range(6)] + [np.array(self.words)]
         self.ngrams = NgramEstimator([join_sentences(text)], len(self.lexicon.words), order).mix(
             [1.0]
         )
-        self.topology, self.loops = (
+        self.topology, self.self_loops = (
             Topology(self.lexicon, CONFIG.units),
             random.uniform(0.2, 0.8, STATES),
         )
-        self.models = build_word_models(self.topology, HashTying(), self.loops)
-        self.network = build_network(self.models, self.ngrams, self.lexicon.spoken)
+        self.models = build_word_hmms(self.topology, HashTying(), self.self_loops)
+        self.network = build_prefix_tree(self.models, self.ngrams, self.lexicon.spoken)
         self.tables = [
             TableScorer(random.normal(0, 5, (frames, STATES)).astype(np.float32)) for _ in range(2)
         ]
@@ -66,8 +66,8 @@ class World:
 
     def evidence(self, weighted):
         if weighted:
-            return Evidence(self.tables, self.shares, self.onsets, WEIGHTS.pause_penalty)
-        return Evidence(
+            return WeightedScores(self.tables, self.shares, self.onsets, WEIGHTS.pause_penalty)
+        return WeightedScores(
             self.tables[:1],
             np.ones((len(self.shares), 1), np.float32),
             self.onsets,
@@ -95,10 +95,14 @@ class World:
     def through(self, rows, entering, evidence):
         """Given the score of entering a chain before each frame, the score of having left it."""
         states, current = HashTying().states(rows), np.full(len(rows), -np.inf)
-        opens = (rows[:, PLACE] == 0) & (rows[:, SOUND] != SILENCE)
-        stay, leave, left = np.log(self.loops[states]), np.log1p(-self.loops[states]), [-np.inf]
+        opens = (rows[:, PLACE] == 0) & (rows[:, PHONE] != SILENCE)
+        stay, leave, left = (
+            np.log(self.self_loops[states]),
+            np.log1p(-self.self_loops[states]),
+            [-np.inf],
+        )
         emitted = sum(
-            evidence.shares[rows[:, SYLLABLE], k] * t.values[:, states]
+            evidence.stream_weights[rows[:, SYLLABLE], k] * t.values[:, states]
             for k, t in enumerate(evidence.scorers)
         )
         for frame, onset in enumerate(self.onsets):
@@ -111,15 +115,17 @@ class World:
         """Try every choice of pauses around the words."""
         best = -np.inf
         for pauses in product([False, True], repeat=len(words) + 1):
-            if any(self.lexicon.joins[word, 0] and pauses[i] for i, word in enumerate(words)):
+            if any(
+                self.lexicon.boundary_marks[word, 0] and pauses[i] for i, word in enumerate(words)
+            ):
                 continue
             chain = [self.rows(START)] * pauses[0]
             for i, word in enumerate(words):
-                left = SILENCE if pauses[i] or not i else self.rows(words[i - 1])[-1, SOUND]
+                left = SILENCE if pauses[i] or not i else self.rows(words[i - 1])[-1, PHONE]
                 right = (
                     SILENCE
                     if pauses[i + 1] or i + 1 == len(words)
-                    else self.rows(words[i + 1])[0, SOUND]
+                    else self.rows(words[i + 1])[0, PHONE]
                 )
                 chain += [self.rows(word, left, right), *[self.rows(START)] * pauses[i + 1]]
             if chain:
@@ -133,7 +139,7 @@ class World:
 
     def plain_search(self):
         """The best score of any sentence: add one word at a time until nothing improves."""
-        evidence, sounds = self.evidence(False), range(len(self.lexicon.sounds))
+        evidence, sounds = self.evidence(False), range(len(self.lexicon.phones))
         ended, fresh = {}, {(START, SILENCE): self.at_start}  # by word, and the sound after it
         while fresh:
             ended |= fresh
@@ -146,12 +152,12 @@ class World:
                         if before == START
                         else paused - WEIGHTS.pause_penalty
                     )
-                left = SILENCE if expected == SILENCE else self.rows(before)[-1, SOUND]
+                left = SILENCE if expected == SILENCE else self.rows(before)[-1, PHONE]
                 for word, right in product(self.words, sounds):
-                    joins = self.lexicon.joins
+                    joins = self.lexicon.boundary_marks
                     if joins[before, 1] != joins[word, 0] or (joins[word, 1] and right == SILENCE):
                         continue
-                    if expected in (SILENCE, self.rows(word)[0, SOUND]):
+                    if expected in (SILENCE, self.rows(word)[0, PHONE]):
                         link = (
                             WEIGHTS.language * advance(self.ngrams, 1 + before, word)[0]
                             - WEIGHTS.word_penalty
@@ -196,7 +202,7 @@ def test_alignment_equals_trying_every_pause(seed):
     assert alignment.score == pytest.approx(
         world.plain_alignment(words.tolist(), evidence), abs=1e-3
     )
-    assert alignment.lengths.sum() == len(world.onsets)
+    assert len(alignment.frame_states) == len(world.onsets)
 
 
 def test_too_many_words_have_no_alignment():
@@ -249,18 +255,18 @@ def test_rescoring_equals_listing_every_lattice_path(seed):
         wanted[route] += np.exp(total - logsumexp(totals))
 
     paths = expand_histories(lattice, acoustic, world.ngrams, WEIGHTS)
-    scores = step_scores(paths, lattice, acoustic, WEIGHTS)
+    scores = expanded_scores(paths, lattice, acoustic, WEIGHTS)
     assert len(every) > 1
     assert best_arcs(paths, scores).tolist() == every[totals.argmax()][:-1]
     np.testing.assert_allclose(arc_posteriors(paths, scores, len(acoustic)), wanted, atol=0.01)
     assert all(
         (
-            world.lexicon.joins[lattice.words[r][:-1], 1]
-            == world.lexicon.joins[lattice.words[r][1:], 0]
+            world.lexicon.boundary_marks[lattice.words[r][:-1], 1]
+            == world.lexicon.boundary_marks[lattice.words[r][1:], 0]
         ).all()
         for r in every
     )
     best = {tuple(lattice.words[every[n]][:-1].tolist()): totals[n] for n in np.argsort(totals)}
-    listed = list(islice(best_sentences(paths, lattice, scores), 3))
+    listed = list(islice(nbest_paths(paths, lattice, scores), 3))
     assert [score for score, _ in listed] == pytest.approx(sorted(best.values())[::-1][:3])
     assert all(best[words] == pytest.approx(score) for score, words in listed)

@@ -7,11 +7,11 @@ from scipy.fft import dct, idct
 from toy_speech import RATE, say
 
 import aar
-from aar.files.config import load_config
-from aar.signal.features import FrontEnd
+from aar.config import load_config
+from aar.signal.chunks import analyse_clip
+from aar.signal.features import CepstralExtractor
 from aar.signal.segmentation import group_delay
-from aar.signal.speech import PIECE_SECONDS, cut_at_pauses
-from aar.signal.voice import analyse_clip
+from aar.signal.vad import LONGEST_CHUNK, cut_at_pauses
 
 CONFIG = load_config()
 
@@ -57,14 +57,16 @@ def test_segments_are_ordered_and_frames_agree(length, gain):
     samples = np.float32(gain) * say(["sama", "tiku", "solate"])[0][3000 : 3000 + length]
     edges = [time for s in aar.segment(samples, RATE) for time in (s.start, s.end)]
     assert edges == sorted(edges) and all(0 <= time <= len(samples) / RATE for time in edges)
-    if found := analyse_clip(samples, FrontEnd.design(CONFIG.features), CONFIG.segmentation):
+    if found := analyse_clip(
+        samples, CepstralExtractor.design(CONFIG.features), CONFIG.segmentation
+    ):
         clip, (features,) = found
         assert features.shape == (clip.frames, 6 * (1 + CONFIG.features.cepstra))
         assert np.isfinite(features).all() and clip.segments.max() <= clip.frames
 
 
 def test_features_ignore_gain():
-    samples, front_end = say(["sama", "kimo"])[0], FrontEnd.design(CONFIG.features)
+    samples, front_end = say(["sama", "kimo"])[0], CepstralExtractor.design(CONFIG.features)
     quiet, loud = (
         analyse_clip(samples * g, front_end, CONFIG.segmentation)[1][0] for g in (0.25, 8)
     )
@@ -75,7 +77,7 @@ def test_statics_follow_the_published_formulas():
     own = replace(
         CONFIG.features, modgdf_alpha=0.4, modgdf_gamma=0.9, modgdf_smoothing=8, modgdf_warp="none"
     )
-    front_end, frame = FrontEnd.design(own), np.random.default_rng(0).normal(size=400)
+    front_end, frame = CepstralExtractor.design(own), np.random.default_rng(0).normal(size=400)
     x = frame * np.hamming(400)
     plain, ramped = np.fft.rfft(x, 512), np.fft.rfft(np.arange(400) * x, 512)
     smooth = np.exp(
@@ -96,7 +98,7 @@ def test_long_audio_is_cut_in_pauses_and_loses_nothing():
     sentences = [say(["sama", "tiku", "solate"], seed=seed) for seed in range(40)]
     whole = np.concatenate([samples for samples, _ in sentences])
     pieces = list(cut_at_pauses(np.array_split(whole, 17), RATE))
-    assert len(pieces) > 2 and max(len(samples) for _, samples in pieces) <= PIECE_SECONDS * RATE
+    assert len(pieces) > 2 and max(len(samples) for _, samples in pieces) <= LONGEST_CHUNK * RATE
     assert np.array_equal(np.concatenate([samples for _, samples in pieces]), whole)
     for start, _ in pieces[1:]:
         assert abs(whole[round(start * RATE) - 800 :][:1600]).max() < 0.005

@@ -11,11 +11,11 @@ import aar
 from aar import AarError
 from aar.files.notes import NOTE
 from aar.language.lexicon import build_lexicon
-from aar.language.pieces import cut_words, spell
+from aar.language.subwords import join_subwords, learn_bpe
+from aar.text.g2p_rules import Rules, check_rules, choose_rules
 from aar.text.normalise import normalise
-from aar.text.rules import Rules, check_rules, choose_rules
-from aar.text.script import Script
 from aar.text.syllables import Syllabifier, make_syllabifier
+from aar.text.written import WrittenText
 
 
 def cutter(text, language=None):
@@ -155,8 +155,8 @@ def test_the_marks_of_pieces_can_be_letters(rules_file, fewest):
     text = "+ka ta+ ka-ta ma~ka~ta ta-"
     cut = cutter(text, rules_file("""letters: {"+": i, "-": q, "~": n}"""))
     words = normalise(text, cut.rules)
-    vocabulary = cut_words({word: cut(word) for word in words}, Counter(words), fewest)
-    assert [spell(vocabulary.cuts[word]) for word in words] == text.split()
+    vocabulary = learn_bpe({word: cut(word) for word in words}, Counter(words), fewest)
+    assert [join_subwords(vocabulary.segmentations[word]) for word in words] == text.split()
     lexicon = build_lexicon(Counter(words), cut)
     assert lexicon.decode(lexicon.encode(words)) == text.split()
 
@@ -186,7 +186,7 @@ def test_any_text_is_cut_the_same_way_everywhere(text):
     cut = cutter("ka " + text)
     for line in text.splitlines():
         words = normalise(line, cut.rules)
-        assert [word for word in Script.parse(line, cut.rules).words if word != NOTE] == words
+        assert [word for word in WrittenText.parse(line, cut.rules).words if word != NOTE] == words
         for word in words:
             parts = cut(word) or []
             assert all(part.text and part.sounds for part in parts)

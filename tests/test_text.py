@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aar import AarError
+from aar.text.g2p_rules import choose_rules
 from aar.text.normalise import main_script, normalise
-from aar.text.rules import choose_rules
 from aar.text.syllables import Syllabifier
 
 

@@ -10,20 +10,20 @@ import soundfile
 from toy_speech import RATE, say, write_corpus
 
 import aar
-from aar.acoustic.stream_weights import SHARE_GRID
+from aar.acoustic.stream_weights import WEIGHT_GRID
 from aar.acoustic.topology import Topology
-from aar.acoustic.tying import BACKGROUND
-from aar.files.config import load_config
-from aar.files.utterance import Utterance
-from aar.jobs.decoder import Decoder
+from aar.acoustic.tree import BACKGROUND
+from aar.config import load_config
+from aar.corpus.utterance import Utterance
+from aar.recognition.decoder import Decoder
 from aar.search.alignment import align
-from aar.search.word_models import build_word_models
-from aar.signal.voice import Voice, analyse_clip
+from aar.search.word_hmms import build_word_hmms
+from aar.signal.chunks import Voice, analyse_clip
 from aar.training import tuning
-from aar.training.annotation import pair_segments
-from aar.training.line_search import _margins
-from aar.training.rough_map import rough_map
-from aar.training.selection import Recording, hold_back
+from aar.training.bulletins.coarse_alignment import rough_map
+from aar.training.holdout import TrainingUtterance, hold_back
+from aar.training.initial_alignment import pair_segments
+from aar.training.stream_weights import _margins
 
 QUICK = {"training": {"held_back": 0}}
 
@@ -59,9 +59,9 @@ def test_the_rough_map_recovers_planted_sentences_past_an_unread_one():
 def test_line_search_margins_equal_a_direct_calculation():
     mfcc, modgdf = np.random.default_rng(0).normal(size=(2, 3, 9)).astype(np.float32)
     owners, chains = np.array([0, 1, 1]), [[4, 5], [6, 6, 8]]
-    found = _margins(mfcc, modgdf, owners, np.array([0, 2, 5]), np.concatenate(chains), SHARE_GRID)
+    found = _margins(mfcc, modgdf, owners, np.array([0, 2, 5]), np.concatenate(chains), WEIGHT_GRID)
     for frame, owner in enumerate(owners):
-        mixed = np.outer(SHARE_GRID, mfcc[frame]) + np.outer(1 - SHARE_GRID, modgdf[frame])
+        mixed = np.outer(WEIGHT_GRID, mfcc[frame]) + np.outer(1 - WEIGHT_GRID, modgdf[frame])
         wanted = mixed[:, chains[owner]].max(axis=1) - np.delete(mixed, chains[owner], 1).max(
             axis=1
         )
@@ -70,7 +70,7 @@ def test_line_search_margins_equal_a_direct_calculation():
 
 def recordings(speakers, texts):
     pairs = [(speaker, text) for speaker in speakers for text in texts]
-    return [Recording(Utterance(f"{s}{t}", Path(), s, t), [t], 5.0, RATE) for s, t in pairs]
+    return [TrainingUtterance(Utterance(f"{s}{t}", Path(), s, t), [t], 5.0, RATE) for s, t in pairs]
 
 
 def test_whole_speakers_are_held_back():
@@ -121,7 +121,7 @@ def test_order_and_cores_do_not_change_the_model(corpus, tmp_path):
     second = aar.train(corpus.parent / "reversed.tsv", config=QUICK, jobs=3)
     for name, stream in first.acoustics.streams.items():
         np.testing.assert_allclose(
-            stream.mixtures.means, second.acoustics.streams[name].mixtures.means, atol=1e-4
+            stream.gmm.means, second.acoustics.streams[name].gmm.means, atol=1e-4
         )
     one, other = (model.acoustics.networks["cepstra"].layers.last for model in (first, second))
     np.testing.assert_array_equal(one, other)
@@ -141,7 +141,7 @@ def test_extra_analyses_teach_only_when_a_syllable_is_rare(tmp_path):
         frames(999, [[20, 5]]),
     )
     assert none_rare == pytest.approx(plain) and all_rare == pytest.approx(3 * plain, rel=0.02)
-    np.testing.assert_allclose(extra.loops, base.loops)
+    np.testing.assert_allclose(extra.self_loops, base.self_loops)
     np.testing.assert_allclose(extra.evidence.entropies, base.evidence.entropies)
 
 
@@ -158,8 +158,8 @@ def test_a_numeral_takes_its_own_audio(corpus, tmp_path):
     (heard,) = decoder.hearing.hear(Voice([clip], features), True)
     lexicon = model.lexicon.for_words(["sama", "25", "tiku"], model.syllabifier)
     acoustics, words = model.acoustics, lexicon.encode(["sama", "25", "tiku"])
-    models = build_word_models(
-        Topology(lexicon, model.config.units), acoustics.tying, acoustics.loops
+    models = build_word_hmms(
+        Topology(lexicon, model.config.units), acoustics.tree, acoustics.self_loops
     )
     states = align(models, words, decoder.evidence(heard)).frame_states
     absorbed = clip.start + 0.01 * np.flatnonzero(states == BACKGROUND)
@@ -210,7 +210,7 @@ def test_the_paper_preset_has_untied_models_and_keeps_to_the_segments(
     model = aar.train(corpus, preset="paper", text=tmp_path / "more.txt")
     heard = np.count_nonzero(model.lexicon.examples)
     for stream in model.acoustics.streams.values():
-        assert np.diff(stream.mixtures.starts)[4:].tolist() == [3] * 5 * heard
+        assert np.diff(stream.gmm.starts)[4:].tolist() == [3] * 5 * heard
     assert model.recognizable[model.lexicon.encode(["kuma", "salo"])].tolist() == [True, False]
     assert aar.score(test_corpus, model).wer < 0.3
     cuts = np.array(

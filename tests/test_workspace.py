@@ -3,7 +3,7 @@ import os
 import pytest
 
 from aar import AarError
-from aar.training.workspace import open_workspace
+from aar.training.checkpoints import open_workspace
 
 
 def test_a_second_run_is_refused_and_the_first_is_unharmed(tmp_path):

@@ -11,9 +11,9 @@ from conftest import SAID
 
 import aar
 from aar.files.names import output_paths, recording_ids
-from aar.files.plain import write_new
-from aar.files.transcript import TimedWord, Transcript
+from aar.files.text import write_new
 from aar.files.writers import word_labels
+from aar.transcript import TimedWord, Transcript
 
 
 def test_a_full_disk_leaves_the_old_file(tmp_path):

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aar.acoustic.estimation import Occupancy
-from aar.acoustic.mixtures import Mixtures
+from aar.acoustic.gmm import DiagGmm
+from aar.acoustic.gmm_estimation import Occupancy
 from aar.kernel import kernel
 from aar.ragged import ranges, starts_of
 
 
-class Examples(NamedTuple):
+class SyllableExamples(NamedTuple):
     """Stretches of frames, each passing once through every state of its own chain."""
 
     first_frames: np.ndarray  # (examples,)
@@ -18,9 +18,11 @@ class Examples(NamedTuple):
     sizes: np.ndarray  # (examples,) states in the chain
     chains: np.ndarray  # the chains' states, end to end
 
-    def select(self, chosen: np.ndarray) -> "Examples":
+    def select(self, chosen: np.ndarray) -> "SyllableExamples":
         chains = self.chains[np.repeat(chosen, self.sizes)]
-        return Examples(self.first_frames[chosen], self.lengths[chosen], self.sizes[chosen], chains)
+        return SyllableExamples(
+            self.first_frames[chosen], self.lengths[chosen], self.sizes[chosen], chains
+        )
 
 
 class Posteriors(NamedTuple):
@@ -30,15 +32,15 @@ class Posteriors(NamedTuple):
 
 
 def forward_backward(
-    mixtures: Mixtures, loops: np.ndarray, terms: np.ndarray, examples: Examples
+    gmm: DiagGmm, self_loops: np.ndarray, terms: np.ndarray, examples: SyllableExamples
 ) -> Posteriors:
     """`loops` (states,) holds the chance of staying in each state; `terms` is from `expand`."""
     # State j of n can hold only frames j to j + length - n, so only those are scored.
     slack = np.repeat(examples.lengths - examples.sizes + 1, examples.sizes)
     frames = ranges(ranges(examples.first_frames, examples.sizes), slack)
     states = np.repeat(examples.chains, slack)
-    emissions = mixtures.score_pairs(terms, frames, states)
-    stay = loops[examples.chains].astype(np.float64)
+    emissions = gmm.score_pairs(terms, frames, states)
+    stay = self_loops[examples.chains].astype(np.float64)
     weights, log_likelihoods, entropies = _forward_backward(
         emissions, np.log(stay), np.log1p(-stay), starts_of(examples.sizes), starts_of(slack)
     )

@@ -10,12 +10,12 @@ from functools import cached_property
 
 import numpy as np
 
-from aar.files.config import UnitSettings
+from aar.config import UnitSettings
 from aar.kernel import kernel
 from aar.language.lexicon import SILENCE, Lexicon
 from aar.ragged import ranges, starts_of
 
-SOUND, PART, LEFT, RIGHT, SPAN, ROLE, NUCLEUS, SYLLABLE, PLACE, WORD_EDGE = range(10)
+PHONE, PART, LEFT, RIGHT, SPAN, ROLE, NUCLEUS, SYLLABLE, PLACE, WORD_EDGE = range(10)
 COLUMNS = 10
 PARTS = 5  # PART runs from 0, a sound's first state, to 4, its last
 ONSET, PEAK, CODA = range(3)  # the values of ROLE
@@ -31,7 +31,7 @@ class Topology:
     @property
     def edge(self) -> int:
         """The neighbour that stands for a sound that a state does not see."""
-        return len(self.lexicon.sounds)
+        return len(self.lexicon.phones)
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -45,7 +45,7 @@ class Topology:
         """(states, COLUMNS) for each syllable in turn, as if it were a word."""
         lexicon = self.lexicon
         return _describe_syllables(
-            lexicon.syllable_starts, lexicon.syllable_sounds, lexicon.vowels, self.sizes
+            lexicon.syllable_starts, lexicon.syllable_phones, lexicon.vowels, self.sizes
         )
 
     @cached_property
@@ -57,12 +57,12 @@ class Topology:
         """
         lexicon, edge = self.lexicon, self.edge
         syllables, word_starts = lexicon.word_syllables, lexicon.word_starts
-        left = np.roll(lexicon.syllable_sounds[lexicon.syllable_starts[syllables + 1] - 1], 1)
-        right = np.roll(lexicon.syllable_sounds[lexicon.syllable_starts[syllables]], -1)
+        left = np.roll(lexicon.syllable_phones[lexicon.syllable_starts[syllables + 1] - 1], 1)
+        right = np.roll(lexicon.syllable_phones[lexicon.syllable_starts[syllables]], -1)
         left[word_starts[:-1]], right[word_starts[1:] - 1] = edge, edge
         word_edges = np.zeros(len(syllables), np.int64)
-        word_edges[word_starts[:-1]] += WORD_START * ~lexicon.joins[:, 0]
-        word_edges[word_starts[1:] - 1] += WORD_END * ~lexicon.joins[:, 1]
+        word_edges[word_starts[:-1]] += WORD_START * ~lexicon.boundary_marks[:, 0]
+        word_edges[word_starts[1:] - 1] += WORD_END * ~lexicon.boundary_marks[:, 1]
         shape = (len(self.sizes), edge + 1, edge + 1, 4)
         keys, kind = np.unique(
             np.ravel_multi_index((syllables, left, right, word_edges), shape), return_inverse=True
@@ -97,7 +97,7 @@ def _describe_syllables(
             span = size // count + ((index - peak) % count < size % count)
             for part in range(span):
                 row = rows[first_row]
-                row[SOUND], row[SPAN] = sounds[index], min(span, PARTS)
+                row[PHONE], row[SPAN] = sounds[index], min(span, PARTS)
                 row[PART] = (PARTS - 1) * part // (span - 1) if span > 1 else PARTS // 2
                 row[LEFT] = sounds[index - 1] if index else edge
                 row[RIGHT] = sounds[index + 1] if index + 1 < count else edge

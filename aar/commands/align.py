@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 
 import aar
 from aar.commands.model_options import add_model_option, add_part_options
-from aar.files.config import load_config
+from aar.config import load_config
 from aar.files.writers import TRANSCRIPT_WRITERS, word_labels
 from aar.progress import log
 

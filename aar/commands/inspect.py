@@ -11,7 +11,7 @@ from pathlib import Path
 import aar
 from aar.commands.model_options import add_overwrite_option
 from aar.errors import AarError
-from aar.files.plain import check_new
+from aar.files.text import check_new
 
 _SHOWN = 8
 

@@ -4,12 +4,11 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, get_args
 
 import aar
-from aar.files.config import Scorers, Streams
-from aar.files.resources import DEFAULT_MODEL
+from aar.config import DEFAULT_MODEL, Scorers, Streams
 from aar.progress import log
 
 if TYPE_CHECKING:
-    from aar.jobs.recognizer import Recognizer
+    from aar.recognition.recognizer import Recognizer
 
 
 def add_model_option(parser: ArgumentParser) -> None:

@@ -20,10 +20,10 @@ from aar.commands.model_options import (
 )
 from aar.errors import AarError
 from aar.files.names import output_paths, recording_ids
-from aar.files.plain import check_new, file_identity, write_new
-from aar.files.transcript import TimedWord, Transcript
+from aar.files.text import check_new, file_identity, write_new
 from aar.files.writers import RECOGNITION_WRITERS, named_text
 from aar.progress import log
+from aar.transcript import TimedWord, Transcript
 
 if TYPE_CHECKING:
     from aar.files.audio import Source

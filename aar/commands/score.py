@@ -21,13 +21,13 @@ from aar.commands.model_options import (
     add_part_options,
     open_recognizer,
 )
-from aar.files.plain import check_new
-from aar.files.resources import DEFAULT_MODEL
+from aar.config import DEFAULT_MODEL
+from aar.files.text import check_new
 from aar.files.writers import inert_cell, json_line
 
 if TYPE_CHECKING:
-    from aar.jobs.evaluation import Score
-    from aar.text.edits import Edits
+    from aar.evaluation.edit_distance import Edits
+    from aar.evaluation.score import Score
 
 _TOTAL = "all"
 

@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from aar.jobs.spelling import explain_syllables  # so that --help stays quick
+    from aar.text.syllables import explain_syllables  # so that --help stays quick
 
     # In an ASCII locale, the arguments' other letters come as escaped bytes.
     text = " ".join(options.words).encode(errors="surrogateescape").decode(errors="replace")

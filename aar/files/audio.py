@@ -15,7 +15,7 @@ import soxr
 
 from aar.errors import AarError
 from aar.files.channels import mixing_weights
-from aar.files.decoders import BLOCK, AudioFile, open_audio
+from aar.files.codecs import BLOCK, AudioFile, open_audio
 
 AUDIO_SUFFIXES = {
     ".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".aifc", ".au", ".snd",

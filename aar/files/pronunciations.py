@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from aar.errors import AarError
-from aar.files.plain import read_lines
+from aar.files.text import read_lines
 
 
 def read_pronunciations(path: Path) -> list[tuple[str, list[str]]]:

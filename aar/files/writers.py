@@ -8,8 +8,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from aar.files.names import as_id
-from aar.files.transcript import Doubtful, Segment, TimedWord, Transcript
 from aar.progress import CONTROL_CHARACTER
+from aar.transcript import Doubtful, Segment, TimedWord, Transcript
 
 _CUE_LETTERS, _CUE_SECONDS, _CUE_PAUSE = 42, 6.0, 0.7
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from aar.errors import AarError
-from aar.files.plain import MOST_TEXT_BYTES, read_text
+from aar.files.text import MOST_TEXT_BYTES, read_text
+from aar.language.interpolation import Table, to_tables
 from aar.language.ngrams import Ngrams
-from aar.language.tables import Table, to_tables
 
 _NEVER = -99  # ARPA's log of zero
 _LOG_10 = np.log(10)

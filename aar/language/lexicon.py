@@ -11,14 +11,14 @@ from os.path import commonprefix
 import numpy as np
 
 from aar.files.notes import NOTE
-from aar.language.pieces import JOIN, Spellings, spell
+from aar.language.subwords import BOUNDARY_MARK, Pronunciations, join_subwords
 from aar.text.characters import as_written
 from aar.text.syllables import MOST_LETTERS, Syllabifier
 
 # The first words, and the first syllables and sounds, of every lexicon.
 START, END, UNKNOWN = 0, 1, 2
 SILENCE, GARBAGE = 0, 1
-FIRST_WORD, FIRST_SOUND = 3, 2
+FIRST_WORD, FIRST_PHONE = 3, 2
 
 _FEWEST_EXAMPLES = 8  # a rarer sound borrows the model of a similar one
 
@@ -35,9 +35,9 @@ class Lexicon:
     word_starts: np.ndarray  # (words + 1,) into word_syllables
     word_syllables: np.ndarray
     syllable_starts: np.ndarray  # (syllables + 1,) into syllable_sounds
-    syllable_sounds: np.ndarray
+    syllable_phones: np.ndarray
     examples: np.ndarray  # (syllables,) occurrences in the training transcripts
-    sounds: list[str]
+    phones: list[str]
     vowels: np.ndarray  # (sounds,) bool
 
     @cached_property
@@ -47,30 +47,33 @@ class Lexicon:
     @cached_property
     def spoken(self) -> np.ndarray:
         """(words,) whether each is a real word with real sounds."""
-        return self.word_syllables[self.word_starts[:-1]] >= FIRST_SOUND
+        return self.word_syllables[self.word_starts[:-1]] >= FIRST_PHONE
 
     @cached_property
-    def joins(self) -> np.ndarray:
+    def boundary_marks(self) -> np.ndarray:
         """(words, 2) whether each is a piece that joins the one before it, and the one after."""
-        return np.array([(word[0] == JOIN, word[-1] == JOIN) for word in self.words])
+        return np.array(
+            [(word[0] == BOUNDARY_MARK, word[-1] == BOUNDARY_MARK) for word in self.words]
+        )
 
     def encode(self, words: Iterable[str]) -> np.ndarray:
         return np.array([self.index.get(word, UNKNOWN) for word in words], np.int32)
 
     def group(self, pieces: np.ndarray) -> list[slice]:
         """The places of each word's pieces. A word that was left open is lost."""
-        ends = 1 + np.flatnonzero(~self.joins[pieces, 1])
+        ends = 1 + np.flatnonzero(~self.boundary_marks[pieces, 1])
         return [slice(*pair) for pair in pairwise([0, *ends.tolist()])]
 
     def decode(self, pieces: np.ndarray) -> list[str]:
         return [
-            spell(self.words[p] for p in pieces[group].tolist()) for group in self.group(pieces)
+            join_subwords(self.words[p] for p in pieces[group].tolist())
+            for group in self.group(pieces)
         ]
 
-    def speller(self, allowed: np.ndarray) -> Callable[[str], list[int]]:
+    def subword_encoder(self, allowed: np.ndarray) -> Callable[[str], list[int]]:
         """Gives the fewest of the `allowed` (words,) pieces that make a word; none if none do."""
         pieces = {
-            (spell([self.words[number]]), *self.joins[number].tolist()): number
+            (join_subwords([self.words[number]]), *self.boundary_marks[number].tolist()): number
             for number in np.flatnonzero(allowed).tolist()[::-1]
         }
 
@@ -94,17 +97,17 @@ class Lexicon:
 
     def for_words(self, words: Iterable[str], syllabifier: Syllabifier) -> "Lexicon":
         """A lexicon of other words, in which this one's sounds and syllables keep their numbers."""
-        return self.for_spellings({w: syllabifier(w) or [] for w in set(words)}, syllabifier)
+        return self.for_pronunciations({w: syllabifier(w) or [] for w in set(words)}, syllabifier)
 
-    def for_spellings(
-        self, words: Spellings, syllabifier: Syllabifier, kept: int = FIRST_WORD
+    def for_pronunciations(
+        self, words: Pronunciations, syllabifier: Syllabifier, kept: int = FIRST_WORD
     ) -> "Lexicon":
         """The same for words or pieces that are spelled already. They follow the first `kept`."""
         heard = Counter(
-            dict(zip(self.sounds[FIRST_SOUND:], self.sound_examples[FIRST_SOUND:], strict=True))
+            dict(zip(self.phones[FIRST_PHONE:], self.phone_examples[FIRST_PHONE:], strict=True))
         )
-        code = cache(lambda sound: self.sounds.index(_nearest_sound(sound, heard, syllabifier)))
-        known = np.split(self.syllable_sounds, self.syllable_starts[1:-1])
+        code = cache(lambda sound: self.phones.index(_nearest_phone(sound, heard, syllabifier)))
+        known = np.split(self.syllable_phones, self.syllable_starts[1:-1])
         number = {tuple(sounds.tolist()): place for place, sounds in enumerate(known)}
         spellings = {self.words[word]: self.syllables_of(word).tolist() for word in range(kept)}
         for word in sorted(words.keys() - {NOTE}):
@@ -117,15 +120,15 @@ class Lexicon:
             *_flatten(list(spellings.values())),
             *_flatten([list(sounds) for sounds in number]),
             np.pad(self.examples, (0, len(number) - len(self.examples))),
-            self.sounds,
+            self.phones,
             self.vowels,
         )
 
     @property
-    def sound_examples(self) -> np.ndarray:
+    def phone_examples(self) -> np.ndarray:
         """(sounds,) occurrences in the training transcripts."""
         return np.bincount(
-            self.syllable_sounds, np.repeat(self.examples, np.diff(self.syllable_starts))
+            self.syllable_phones, np.repeat(self.examples, np.diff(self.syllable_starts))
         )
 
 
@@ -152,7 +155,7 @@ def build_lexicon(transcribed: Counter[str], syllabifier: Syllabifier) -> Lexico
     fewest = min(_FEWEST_EXAMPLES, heard.total() // 2000 + 1)
     common = Counter({sound: heard[sound] for sound in sorted(heard) if heard[sound] >= fewest})
     stand_in = {
-        sound: _nearest_sound(sound, common, syllabifier) for sound in needed - {*silence, *garbage}
+        sound: _nearest_phone(sound, common, syllabifier) for sound in needed - {*silence, *garbage}
     }
     sounds = [*silence, *garbage, *sorted(set(stand_in.values()))]
     code = {sound: sounds.index(stand_in.get(sound, sound)) for sound in needed}
@@ -165,7 +168,7 @@ def build_lexicon(transcribed: Counter[str], syllabifier: Syllabifier) -> Lexico
     for word, count in transcribed.items():
         for part in spellings[word]:
             examples[coded[part]] += count
-    order = sorted(examples, key=lambda key: (min(key[0], FIRST_SOUND), -examples[key], key))
+    order = sorted(examples, key=lambda key: (min(key[0], FIRST_PHONE), -examples[key], key))
     number = {syllable: place for place, syllable in enumerate(order)}
     return Lexicon(
         list(spellings),
@@ -173,7 +176,7 @@ def build_lexicon(transcribed: Counter[str], syllabifier: Syllabifier) -> Lexico
         *_flatten([list(syllable) for syllable in order]),
         np.array([examples[syllable] for syllable in order], np.int32),
         sounds,
-        np.array([False, False, *map(syllabifier.is_vowel, sounds[FIRST_SOUND:])]),
+        np.array([False, False, *map(syllabifier.is_vowel, sounds[FIRST_PHONE:])]),
     )
 
 
@@ -183,7 +186,7 @@ def _guess_syllables(word: str) -> int:
     return max(1, min(digits + (len(word) - digits) // 3, 6))
 
 
-def _nearest_sound(sound: str, common: Counter[str], syllabifier: Syllabifier) -> str:
+def _nearest_phone(sound: str, common: Counter[str], syllabifier: Syllabifier) -> str:
     """The sound itself if it is common, or else the common one with the nearest name."""
 
     def likeness(other: str) -> tuple[bool, int, int, int]:

@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from aar.acoustic.stream import Stream
-from aar.acoustic.tying import BACKGROUND
-from aar.files.config import MecSettings
+from aar.acoustic.gmm_stream import GmmStream
+from aar.acoustic.tree import BACKGROUND
+from aar.config import MecSettings
 from aar.maxent.newton import Neighbours, solve_newton
 
 _BLOCK = 128  # frames
@@ -20,19 +20,17 @@ _BLOCK = 128  # frames
 class Codebook:
     """One stream's centres, scaled so that a state's own spread is about 1 in each dimension."""
 
-    def __init__(self, stream: Stream, settings: MecSettings):
-        mixtures, self.settings = stream.mixtures, settings
+    def __init__(self, stream: GmmStream, settings: MecSettings):
+        gmm, self.settings = stream.gmm, settings
         self.states = len(stream.state_frames)
-        owners = np.repeat(np.arange(self.states), np.diff(mixtures.starts))
-        self.unit = np.sqrt(
-            np.average(mixtures.variances, 0, mixtures.weights * stream.state_frames[owners])
-        )
+        owners = np.repeat(np.arange(self.states), np.diff(gmm.starts))
+        self.unit = np.sqrt(np.average(gmm.variances, 0, gmm.weights * stream.state_frames[owners]))
         kept = owners != BACKGROUND
         self.owners, self.centres = (
             owners[kept],
-            (mixtures.means / self.unit)[kept].astype(np.float32),
+            (gmm.means / self.unit)[kept].astype(np.float32),
         )
-        self.prior = mixtures.weights[kept]  # so that every state has the same in all
+        self.prior = gmm.weights[kept]  # so that every state has the same in all
         self._half_norms = 0.5 * (self.centres**2).sum(axis=1)
 
     def weigh(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

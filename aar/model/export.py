@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aar.acoustic.mixtures import Mixtures
+from aar.acoustic.gmm import DiagGmm
 from aar.acoustic.topology import SYLLABLE, Topology
 from aar.errors import AarError
-from aar.files.plain import PathName, write_new
+from aar.files.text import PathName, write_new
 from aar.language.arpa import arpa_lines
 from aar.model.model import Model
 from aar.text.normalise import normalise
@@ -30,8 +30,8 @@ def syllable_hmm(model: Model, syllable: str, stream: str = "mfcc") -> "GMMHMM":
     lexicon = model.lexicon.for_words(words, model.syllabifier)
     (number,) = lexicon.syllables_of(lexicon.index[words[0]])
     rows = Topology(lexicon, model.config.units).describe_syllables()
-    states = model.acoustics.tying.states(rows[rows[:, SYLLABLE] == number])
-    return chain_hmm(model.acoustics.streams[stream].mixtures, model.acoustics.loops, states)
+    states = model.acoustics.tree.states(rows[rows[:, SYLLABLE] == number])
+    return chain_hmm(model.acoustics.streams[stream].gmm, model.acoustics.self_loops, states)
 
 
 def save_arpa(model: Model, path: PathName, *, overwrite: bool = False) -> None:
@@ -39,7 +39,7 @@ def save_arpa(model: Model, path: PathName, *, overwrite: bool = False) -> None:
     write_new(Path(path), map(str.encode, arpa_lines(model.ngrams, model.lexicon.words)), overwrite)
 
 
-def chain_hmm(mixtures: Mixtures, loops: np.ndarray, states: np.ndarray) -> "GMMHMM":
+def chain_hmm(gmm: DiagGmm, self_loops: np.ndarray, states: np.ndarray) -> "GMMHMM":
     """A left-to-right GMMHMM. hmmlearn has no exit, so the last state loops for ever.
 
     It also wants equal mixtures in all states, so smaller ones repeat Gaussians at shared weight.
@@ -48,17 +48,17 @@ def chain_hmm(mixtures: Mixtures, loops: np.ndarray, states: np.ndarray) -> "GMM
         from hmmlearn.hmm import GMMHMM
     except ImportError:
         raise AarError("hmmlearn is not installed; run `pip install hmmlearn`") from None
-    sizes = np.diff(mixtures.starts)[states]
+    sizes = np.diff(gmm.starts)[states]
     own = np.arange(sizes.max()) % sizes[:, None]
-    gaussians = mixtures.starts[states, None] + own
-    weights = mixtures.weights[gaussians] / (own[:, :, None] == own[:, None, :]).sum(axis=2)
-    stay = np.append(loops[states[:-1]].astype(float), 1)
+    gaussians = gmm.starts[states, None] + own
+    weights = gmm.weights[gaussians] / (own[:, :, None] == own[:, None, :]).sum(axis=2)
+    stay = np.append(self_loops[states[:-1]].astype(float), 1)
 
     hmm = GMMHMM(len(states), int(sizes.max()), covariance_type="diag", init_params="")
-    hmm.n_features = mixtures.means.shape[1]
+    hmm.n_features = gmm.means.shape[1]
     hmm.startprob_ = np.eye(len(states))[0]
     hmm.transmat_ = np.diag(stay) + np.diag(1 - stay[:-1], 1)
     hmm.weights_ = weights / weights.sum(axis=1, keepdims=True)
-    hmm.means_ = mixtures.means[gaussians].astype(float)
-    hmm.covars_ = mixtures.variances[gaussians].astype(float)
+    hmm.means_ = gmm.means[gaussians].astype(float)
+    hmm.covars_ = gmm.variances[gaussians].astype(float)
     return hmm

@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from aar.acoustic.stream import Stream
-from aar.acoustic.stream_weights import StreamEvidence
+from aar.acoustic.gmm_stream import GmmStream
+from aar.acoustic.stream_weights import StreamStatistics
 from aar.acoustic.topology import Topology
-from aar.acoustic.tying import Tying
+from aar.acoustic.tree import DecisionTree
+from aar.config import Config, Settings, Weights
+from aar.encoders.base import Encoder
 from aar.errors import AarError
-from aar.files.config import Config, Settings, Weights
-from aar.files.transcript import TimedSyllable
 from aar.language.lexicon import Lexicon
 from aar.language.ngrams import Ngrams
-from aar.language.pieces import JOIN, written_syllables
-from aar.neural.encoder import Encoder
+from aar.language.subwords import BOUNDARY_MARK, written_syllables
 from aar.neural.tdnn import Layers, Tdnn
-from aar.signal.features import FrontEnd
+from aar.signal.features import CepstralExtractor
 from aar.text.characters import as_written
-from aar.text.rules import Rules
+from aar.text.g2p_rules import Rules
 from aar.text.syllables import Syllabifier
+from aar.transcript import TimedSyllable
 
 
 class Summary(Settings, frozen=True):
@@ -48,10 +48,10 @@ class Tuned(Settings, frozen=True):
 
 @dataclass(frozen=True)
 class Acoustics:
-    tying: Tying
-    loops: np.ndarray  # (states,) the chance of staying for one more frame
-    streams: dict[str, Stream]
-    evidence: StreamEvidence
+    tree: DecisionTree
+    self_loops: np.ndarray  # (states,) the chance of staying for one more frame
+    streams: dict[str, GmmStream]
+    statistics: StreamStatistics
     boundary_ratios: np.ndarray  # see `acoustic.boundaries`
     networks: dict[str, Tdnn]  # by input: `cepstra`, then `encoder`
     curve: np.ndarray  # how well each of training's alignments fitted
@@ -110,9 +110,7 @@ class Model:
             return {n: getattr(record, n).astype(np.float16).astype(np.float32) for n in names}
 
         streams = {
-            name: replace(
-                own, mixtures=replace(own.mixtures, **rounded(own.mixtures, "means", "variances"))
-            )
+            name: replace(own, gmm=replace(own.gmm, **rounded(own.gmm, "means", "variances")))
             if own.projection.matrix.size  # otherwise the variances may be too small for it
             else own
             for name, own in self.acoustics.streams.items()
@@ -128,8 +126,8 @@ class Model:
         )
 
     @cached_property
-    def front_end(self) -> FrontEnd:
-        return FrontEnd(self.config.features, self.mel_filters)
+    def front_end(self) -> CepstralExtractor:
+        return CepstralExtractor(self.config.features, self.mel_filters)
 
     @cached_property
     def topology(self) -> Topology:
@@ -147,7 +145,7 @@ class Model:
         lexicon, known = self.lexicon, self.lexicon.spoken & (unigrams > -np.inf)
         if self.config.units.tied:
             return known
-        examples = self.acoustics.evidence.padded(len(lexicon.examples)).examples
+        examples = self.acoustics.statistics.padded(len(lexicon.examples)).examples
         heard = examples[lexicon.word_syllables] > 0  # or it has no model
         return known & np.logical_and.reduceat(heard, lexicon.word_starts[:-1])
 
@@ -155,7 +153,7 @@ class Model:
         """A word's or piece's syllables as written, at `times` (syllables, 2)."""
         spans = times.round(3).tolist()
         texts = written_syllables(word)
-        if JOIN not in word:
+        if BOUNDARY_MARK not in word:
             texts = [as_written(part.text) for part in self.syllabifier(word) or []]
         if len(texts) != len(spans):  # a numeral or a note stays whole
             return [TimedSyllable(as_written(word), spans[0][0], spans[-1][1])]

@@ -13,19 +13,19 @@ import msgspec
 import numpy as np
 from msgspec import Meta, structs
 
-from aar.acoustic.mixtures import Mixtures
-from aar.acoustic.stream import Projection, Stream
-from aar.acoustic.stream_weights import StreamEvidence
-from aar.acoustic.tying import Tying
-from aar.files.config import Config, Settings, restore_config
-from aar.files.plain import to_record
+from aar.acoustic.gmm import DiagGmm
+from aar.acoustic.gmm_stream import GmmStream, Projection
+from aar.acoustic.stream_weights import StreamStatistics
+from aar.acoustic.tree import DecisionTree
+from aar.config import Config, Settings, restore_config
+from aar.encoders.base import Encoder
+from aar.files.text import to_record
 from aar.language.lexicon import Lexicon
 from aar.language.ngrams import Ngrams
 from aar.model.model import Acoustics, Model, Summary, Tuned
-from aar.neural.bigram import StateBigram
-from aar.neural.encoder import Encoder
+from aar.neural.denominator import DenominatorGraph
 from aar.neural.tdnn import Layers, Tdnn
-from aar.text.rules import Rules
+from aar.text.g2p_rules import Rules
 
 Plain = dict[str, Any]  # what YAML holds
 Arrays = dict[str, np.ndarray]
@@ -47,7 +47,7 @@ _LEXICON = {
     "word_starts": "word_starts",
     "word_syllables": "word_syllables",
     "syllable_starts": "syllable_starts",
-    "syllable_sounds": "syllable_sounds",
+    "syllable_sounds": "syllable_phones",
     "examples": "examples",
     "vowels": "vowels",
 }
@@ -58,7 +58,7 @@ _NGRAMS = {
     "suffix": "suffix",
     "children": "children",
 }
-_ACOUSTICS = {"loops": "loops", "boundary_ratios": "boundary_ratios", "curve": "curve"}
+_ACOUSTICS = {"loops": "self_loops", "boundary_ratios": "boundary_ratios", "curve": "curve"}
 _TYING = {
     "own_states": "own_states",
     "roots": "roots",
@@ -66,11 +66,11 @@ _TYING = {
     "answers": "answers",
     "links": "links",
 }
-_EVIDENCE = {"examples": "examples", "entropies": "entropies", "trials": "trials"}
+_EVIDENCE = {"examples": "examples", "entropies": "entropies", "trials": "line_search"}
 _STREAM = {"state_frames": "state_frames", "eigenvoices": "eigenvoices"}
 _PROJECTION = {"matrix": "matrix"}
 _MIXTURES = {"starts": "starts", "weights": "weights", "means": "means", "variances": "variances"}
-_NETWORK = {"mean": "mean", "spread": "spread", "curve": "curve"}
+_NETWORK = {"mean": "mean", "spread": "std", "curve": "curve"}
 _LAYERS = {"first": "first", "hidden": "hidden", "last": "last"}
 _BIGRAM = {"starts": "starts", "followers": "followers", "chances": "chances", "prior": "prior"}
 _ENCODER = {"mel_filters": "mel_filters"}
@@ -126,7 +126,7 @@ def to_stored(model: Model) -> tuple[Plain, Arrays]:
     settings["encoder"]["name"] = encoder.name if encoder else model.config.encoder.name
     structure = _Structure(
         settings=_take_fixed_settings(settings),
-        states=acoustics.tying.size,
+        states=acoustics.tree.size,
         streams={n: _Stream(s.projection.context, s.scale) for n, s in acoustics.streams.items()},
         networks=list(acoustics.networks),
         encoder_sha256=encoder.sha256 if encoder else None,
@@ -195,7 +195,7 @@ def from_stored(plain: Plain, arrays: Arrays, source: object) -> Model:
         pronunciations=_to_lines(arrays["pronunciations"]),
         lexicon=Lexicon(
             words=_to_lines(arrays["lexicon.words"]),
-            sounds=_to_lines(arrays["lexicon.sounds"]),
+            phones=_to_lines(arrays["lexicon.sounds"]),
             **_fields(arrays, "lexicon.", _LEXICON),
         ),
         ngrams=Ngrams(**_fields(arrays, "ngrams.", _NGRAMS)),
@@ -228,20 +228,20 @@ def _to_arrays(model: Model) -> Arrays:
         ("lexicon.", model.lexicon, _LEXICON),
         ("ngrams.", model.ngrams, _NGRAMS),
         ("acoustics.", acoustics, _ACOUSTICS),
-        ("acoustics.tying.", acoustics.tying, _TYING),
-        ("acoustics.evidence.", acoustics.evidence, _EVIDENCE),
+        ("acoustics.tying.", acoustics.tree, _TYING),
+        ("acoustics.evidence.", acoustics.statistics, _EVIDENCE),
     ]
     for name, stream in acoustics.streams.items():
         records += [
             (f"acoustics.streams.{name}.", stream, _STREAM),
             (f"acoustics.streams.{name}.projection.", stream.projection, _PROJECTION),
-            (f"acoustics.streams.{name}.mixtures.", stream.mixtures, _MIXTURES),
+            (f"acoustics.streams.{name}.mixtures.", stream.gmm, _MIXTURES),
         ]
     for name, network in acoustics.networks.items():
         records += [
             (f"acoustics.networks.{name}.", network, _NETWORK),
             (f"acoustics.networks.{name}.layers.", network.layers, _LAYERS),
-            (f"acoustics.networks.{name}.bigram.", network.bigram, _BIGRAM),
+            (f"acoustics.networks.{name}.bigram.", network.denominator, _BIGRAM),
         ]
     if model.encoder:
         records.append(("encoder.", model.encoder, _ENCODER))
@@ -253,7 +253,7 @@ def _to_arrays(model: Model) -> Arrays:
     return arrays | {
         "pronunciations": _from_lines(model.pronunciations),
         "lexicon.words": _from_lines(model.lexicon.words),
-        "lexicon.sounds": _from_lines(model.lexicon.sounds),
+        "lexicon.sounds": _from_lines(model.lexicon.phones),
     }
 
 
@@ -262,9 +262,9 @@ def _acoustics(structure: _Structure, arrays: Arrays) -> Acoustics:
     for name, stream in structure.streams.items():
         prefix = f"acoustics.streams.{name}."
         matrix = _fields(arrays, prefix + "projection.", _PROJECTION)
-        streams[name] = Stream(
-            projection=Projection(stream=name, context=stream.context, **matrix),
-            mixtures=Mixtures(**_fields(arrays, prefix + "mixtures.", _MIXTURES)),
+        streams[name] = GmmStream(
+            projection=Projection(input=name, context=stream.context, **matrix),
+            gmm=DiagGmm(**_fields(arrays, prefix + "mixtures.", _MIXTURES)),
             scale=stream.scale,
             **_fields(arrays, prefix, _STREAM),
         )
@@ -272,13 +272,13 @@ def _acoustics(structure: _Structure, arrays: Arrays) -> Acoustics:
         prefix = f"acoustics.networks.{name}."
         networks[name] = Tdnn(
             layers=Layers(**_fields(arrays, prefix + "layers.", _LAYERS)),
-            bigram=StateBigram(**_fields(arrays, prefix + "bigram.", _BIGRAM)),
+            denominator=DenominatorGraph(**_fields(arrays, prefix + "bigram.", _BIGRAM)),
             **_fields(arrays, prefix, _NETWORK),
         )
     return Acoustics(
-        tying=Tying(size=structure.states, **_fields(arrays, "acoustics.tying.", _TYING)),
+        tree=DecisionTree(size=structure.states, **_fields(arrays, "acoustics.tying.", _TYING)),
         streams=streams,
-        evidence=StreamEvidence(**_fields(arrays, "acoustics.evidence.", _EVIDENCE)),
+        statistics=StreamStatistics(**_fields(arrays, "acoustics.evidence.", _EVIDENCE)),
         networks=networks,
         **_fields(arrays, "acoustics.", _ACOUSTICS),
     )

@@ -13,14 +13,14 @@ from zipfile import BadZipFile
 import numpy as np
 import yaml
 
+from aar.config import DEFAULT_MODEL, MODELS
 from aar.errors import AarError
-from aar.files.plain import read_yaml, write_new
-from aar.files.resources import DEFAULT_MODEL, MODELS
+from aar.files.text import PathName, read_yaml, write_new
 from aar.model.migrations import FORMAT, migrate
 from aar.model.model import Model
 from aar.model.schema import from_stored, to_stored
 from aar.model.validation import validate
-from aar.text.rules import check_rules
+from aar.text.g2p_rules import check_rules
 
 _DESCRIPTION = "model.yaml"
 _DOCUMENT = re.compile(r"readme|licen[cs]e|copying|notice|credits|(model.?)?card\b", re.IGNORECASE)
@@ -29,10 +29,8 @@ _DAMAGE = (
     ValueError, TypeError, AttributeError,  # of what either file holds
 )  # fmt: skip
 
-ModelName = str | os.PathLike[str]
 
-
-def find_model(name: ModelName) -> Path:
+def find_model(name: PathName) -> Path:
     """The folder of a model given by path or by bundled name. A model at that path wins."""
     bundled = {path.parent.name: path.parent for path in sorted(MODELS.glob(f"*/{_DESCRIPTION}"))}
     path = Path(name)
@@ -46,7 +44,7 @@ def find_model(name: ModelName) -> Path:
     )
 
 
-def load_model(name: ModelName = DEFAULT_MODEL) -> Model:
+def load_model(name: PathName = DEFAULT_MODEL) -> Model:
     """Open a model folder, or a bundled model by its name."""
     folder = find_model(name)
     plain = read_yaml(folder / _DESCRIPTION)
@@ -89,7 +87,7 @@ def check_destination(folder: Path, overwrite: bool) -> None:
         )
 
 
-def save_model(model: Model, folder: ModelName, overwrite: bool = False) -> None:
+def save_model(model: Model, folder: PathName, overwrite: bool = False) -> None:
     """Write the model whole or not at all. Other files in the folder stay."""
     folder = Path(os.path.realpath(folder))
     check_destination(folder, overwrite)

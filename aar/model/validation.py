@@ -6,14 +6,14 @@ The kernels check no indices, so a wrong one here would read outside an array.
 import numpy as np
 
 from aar.acoustic import boundaries
-from aar.acoustic.stream import Stream
-from aar.acoustic.stream_weights import SHARE_GRID
+from aar.acoustic.gmm_stream import GmmStream
+from aar.acoustic.stream_weights import WEIGHT_GRID
 from aar.acoustic.topology import COLUMNS
-from aar.acoustic.tying import FIRST_SPEECH_STATE, Tying
-from aar.language.lexicon import FIRST_SOUND, FIRST_WORD, GARBAGE, SILENCE, Lexicon
+from aar.acoustic.tree import FIRST_SPEECH_STATE, DecisionTree
+from aar.language.lexicon import FIRST_PHONE, FIRST_WORD, GARBAGE, SILENCE, Lexicon
 from aar.language.ngrams import Ngrams
 from aar.model.model import Model
-from aar.neural.tdnn import REACHES, STRIDE, Tdnn
+from aar.neural.tdnn import DILATIONS, SUBSAMPLING, Tdnn
 from aar.signal.features import STREAMS
 
 Shape = tuple[int | None, ...]  # None: any length
@@ -22,26 +22,26 @@ _FLOATS, _INTEGERS, _FLAGS = (np.float32, np.float64), (np.int32, np.int64), (np
 
 def validate(model: Model) -> None:
     """Raises ValueError, which names the part that does not fit."""
-    acoustics, states = model.acoustics, model.acoustics.tying.size
+    acoustics, states = model.acoustics, model.acoustics.tree.size
     _features(model)
     _lexicon(model.lexicon)
     _ngrams(model.ngrams, len(model.lexicon.words))
     _tying(model)
-    _floats("loops", acoustics.loops, (states,), above=0)
-    _require("loops", (acoustics.loops < 1).all())
+    _floats("loops", acoustics.self_loops, (states,), above=0)
+    _require("loops", (acoustics.self_loops < 1).all())
     _floats("boundary_ratios", acoustics.boundary_ratios, (2 * boundaries.REACH + 1,))
     _floats("curve", acoustics.curve, (None,))
 
-    evidence = acoustics.evidence
+    evidence = acoustics.statistics
     _floats("evidence.examples", evidence.examples, (None,), above=-1)
     heard = len(evidence.examples)
     _require("evidence.examples", heard <= len(model.lexicon.examples) and evidence.examples.any())
     _floats("evidence.entropies", evidence.entropies, (heard, len(STREAMS)))
-    _floats("evidence.trials", evidence.trials, (heard, 1 + len(SHARE_GRID)))
+    _floats("evidence.trials", evidence.line_search, (heard, 1 + len(WEIGHT_GRID)))
 
     _require("streams", set(acoustics.streams) == set(STREAMS))
     sizes = {name: _stream(name, stream, model) for name, stream in acoustics.streams.items()}
-    inputs = {"cepstra": STRIDE * (sizes["mfcc"] + sizes["modgdf"]), "encoder": None}
+    inputs = {"cepstra": SUBSAMPLING * (sizes["mfcc"] + sizes["modgdf"]), "encoder": None}
     _require("networks", list(acoustics.networks) == [n for n in inputs if n in acoustics.networks])
     for name, network in acoustics.networks.items():
         _network(f"networks.{name}", network, inputs[name], states)
@@ -64,20 +64,20 @@ def _features(model: Model) -> None:
 
 
 def _lexicon(lexicon: Lexicon) -> None:
-    words, sounds = len(lexicon.words), len(lexicon.sounds)
+    words, sounds = len(lexicon.words), len(lexicon.phones)
     _require("lexicon.words", words > FIRST_WORD and all(lexicon.words))
-    _require("lexicon.sounds", sounds > FIRST_SOUND)
+    _require("lexicon.sounds", sounds > FIRST_PHONE)
     _typed("lexicon.vowels", lexicon.vowels, (sounds,), _FLAGS)
     _indices("lexicon.examples", lexicon.examples, (None,), 0, 2**31)
     syllables = len(lexicon.examples)
-    _indices("lexicon.syllable_sounds", lexicon.syllable_sounds, (None,), 0, sounds)
-    _starts("lexicon.syllable_starts", lexicon.syllable_starts, syllables, lexicon.syllable_sounds)
+    _indices("lexicon.syllable_sounds", lexicon.syllable_phones, (None,), 0, sounds)
+    _starts("lexicon.syllable_starts", lexicon.syllable_starts, syllables, lexicon.syllable_phones)
     _indices("lexicon.word_syllables", lexicon.word_syllables, (None,), 0, syllables)
     _starts("lexicon.word_starts", lexicon.word_starts, words, lexicon.word_syllables)
     # Silence and garbage come first, each a syllable of one sound, and nothing else is silent.
     _require("lexicon.syllable_starts", lexicon.syllable_starts[:3].tolist() == [0, 1, 2])
-    _require("lexicon.syllable_sounds", lexicon.syllable_sounds[:2].tolist() == [SILENCE, GARBAGE])
-    _require("lexicon.syllable_sounds", (lexicon.syllable_sounds[2:] >= FIRST_SOUND).all())
+    _require("lexicon.syllable_sounds", lexicon.syllable_phones[:2].tolist() == [SILENCE, GARBAGE])
+    _require("lexicon.syllable_sounds", (lexicon.syllable_phones[2:] >= FIRST_PHONE).all())
     _require("lexicon.word_starts", lexicon.word_starts[:3].tolist() == [0, 1, 2])
     _require("lexicon.word_syllables", np.flatnonzero(lexicon.word_syllables == SILENCE).size == 2)
     _require("lexicon.word_syllables", (lexicon.word_syllables[:2] == SILENCE).all())
@@ -105,37 +105,37 @@ def _ngrams(ngrams: Ngrams, words: int) -> None:
 
 
 def _tying(model: Model) -> None:
-    tying = model.acoustics.tying
-    _require("states", tying.size > FIRST_SPEECH_STATE)
-    _indices("tying.own_states", tying.own_states, (None,), 0, tying.size)
+    tree = model.acoustics.tree
+    _require("states", tree.size > FIRST_SPEECH_STATE)
+    _indices("tying.own_states", tree.own_states, (None,), 0, tree.size)
     if not model.config.units.tied:
-        _require("units.tied", len(tying.own_states) > FIRST_SOUND and not tying.roots.size)
-        due = Tying.untied(model.topology.sizes[: len(tying.own_states)])
-        same = due.size == tying.size and np.array_equal(due.own_states, tying.own_states)
+        _require("units.tied", len(tree.own_states) > FIRST_PHONE and not tree.roots.size)
+        due = DecisionTree.untied(model.topology.sizes[: len(tree.own_states)])
+        same = due.size == tree.size and np.array_equal(due.own_states, tree.own_states)
         _require("units.states or states_per_sound", same)
         return
-    _require("units.tied", not len(tying.own_states))
-    _indices("tying.columns", tying.columns, (None,), 0, COLUMNS)
-    nodes = len(tying.columns)
-    _indices("tying.roots", tying.roots, (len(model.lexicon.sounds),), -tying.size, nodes)
-    _indices("tying.links", tying.links, (nodes, 2), -tying.size, nodes)
-    onward = (tying.links < 0) | (tying.links > np.arange(nodes)[:, None])  # so there is no cycle
+    _require("units.tied", not len(tree.own_states))
+    _indices("tying.columns", tree.columns, (None,), 0, COLUMNS)
+    nodes = len(tree.columns)
+    _indices("tying.roots", tree.roots, (len(model.lexicon.phones),), -tree.size, nodes)
+    _indices("tying.links", tree.links, (nodes, 2), -tree.size, nodes)
+    onward = (tree.links < 0) | (tree.links > np.arange(nodes)[:, None])  # so there is no cycle
     _require("tying.links", onward.all())
-    _typed("tying.answers", tying.answers, (nodes, None), _FLAGS)
-    _require("tying.answers", tying.answers.shape[1])
+    _typed("tying.answers", tree.answers, (nodes, None), _FLAGS)
+    _require("tying.answers", tree.answers.shape[1])
 
 
-def _stream(name: str, stream: Stream, model: Model) -> int:
+def _stream(name: str, stream: GmmStream, model: Model) -> int:
     """Returns the size of its projected features."""
-    states, mixtures, matrix = model.acoustics.tying.size, stream.mixtures, stream.projection.matrix
-    size = stream.projection.stack(model.feature_mean[None], np.array([0, 1])).shape[1]
+    states, gmm, matrix = model.acoustics.tree.size, stream.gmm, stream.projection.matrix
+    size = stream.projection.splice(model.feature_mean[None], np.array([0, 1])).shape[1]
     if matrix.size:
         _floats(f"streams.{name}.projection", matrix, (size, None))
         size = matrix.shape[1]
-    _floats(f"streams.{name}.weights", mixtures.weights, (None,), above=0)
-    _starts(f"streams.{name}.starts", mixtures.starts, states, mixtures.weights)
-    _floats(f"streams.{name}.means", mixtures.means, (len(mixtures.weights), size))
-    _floats(f"streams.{name}.variances", mixtures.variances, mixtures.means.shape, above=0)
+    _floats(f"streams.{name}.weights", gmm.weights, (None,), above=0)
+    _starts(f"streams.{name}.starts", gmm.starts, states, gmm.weights)
+    _floats(f"streams.{name}.means", gmm.means, (len(gmm.weights), size))
+    _floats(f"streams.{name}.variances", gmm.variances, gmm.means.shape, above=0)
     _floats(f"streams.{name}.state_frames", stream.state_frames, (states,), above=-1)
     _require("training.adapt", model.config.training.adapt == bool(stream.eigenvoices.size))
     if stream.eigenvoices.size:
@@ -145,12 +145,12 @@ def _stream(name: str, stream: Stream, model: Model) -> int:
 
 
 def _network(name: str, network: Tdnn, inputs: int | None, states: int) -> None:
-    layers, bigram = network.layers, network.bigram
+    layers, bigram = network.layers, network.denominator
     _floats(f"{name}.mean", network.mean, (inputs,))
-    _floats(f"{name}.spread", network.spread, network.mean.shape, above=0)
+    _floats(f"{name}.spread", network.std, network.mean.shape, above=0)
     _floats(f"{name}.layers.first", layers.first, (len(network.mean) + 1, None))
     width = layers.first.shape[1]
-    _floats(f"{name}.layers.hidden", layers.hidden, (len(REACHES), 3 * width + 1, width))
+    _floats(f"{name}.layers.hidden", layers.hidden, (len(DILATIONS), 3 * width + 1, width))
     _floats(f"{name}.layers.last", layers.last, (width + 1, states))
     _floats(f"{name}.curve", network.curve, (None,))
     _floats(f"{name}.bigram.prior", bigram.prior, (states,), above=0)

@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aar.acoustic.tying import FIRST_SPEECH_STATE
-from aar.neural.tdnn import STRIDE
+from aar.acoustic.tree import FIRST_SPEECH_STATE
+from aar.neural.tdnn import SUBSAMPLING
 
 CHUNK = 64  # frames
 _SPEED = 0.1  # a chunk is read up to this much faster or slower
-_SPAN = int(CHUNK * (1 + _SPEED)) + 2 * STRIDE  # the most frames that a chunk covers
+_SPAN = int(CHUNK * (1 + _SPEED)) + 2 * SUBSAMPLING  # the most frames that a chunk covers
 _QUIET_KEPT = 0.15  # share of the chunks that hold little speech
 _MOVED = 0.5  # share of the chunks that are given another's voice
 
 
-class Voices(NamedTuple):
+class InverseFmllr(NamedTuple):
     """Ways to undo adaptation, so that the network also learns voices as they come."""
 
     matrices: np.ndarray  # (voices, size + 1, size) from adapted features to a speaker's own
@@ -25,22 +25,22 @@ class Voices(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Examples:
+class NnetExamples:
     path: Path  # float16 rows, each of one or of STRIDE frames
     size: int  # values in a row
     row_frames: int
     labels: np.ndarray  # (frames,) states
-    voices: Voices | None
+    voices: InverseFmllr | None
 
     @classmethod
     def write(
-        cls, path: Path, clips: Iterable[tuple[np.ndarray, np.ndarray]], voices: Voices | None
-    ) -> "Examples":
+        cls, path: Path, clips: Iterable[tuple[np.ndarray, np.ndarray]], voices: InverseFmllr | None
+    ) -> "NnetExamples":
         """From (rows, frame labels). With `voices` a row is a frame, and otherwise an output."""
-        labels, size, row_frames = [], 0, 1 if voices else STRIDE
+        labels, size, row_frames = [], 0, 1 if voices else SUBSAMPLING
         with path.open("wb") as file:
             for rows, states in clips:
-                labels.append(states[: len(states) // STRIDE * STRIDE])
+                labels.append(states[: len(states) // SUBSAMPLING * SUBSAMPLING])
                 file.write(rows[: len(labels[-1]) // row_frames].astype(np.float16).tobytes())
                 size = rows.shape[1]
         return cls(path, size, row_frames, np.concatenate(labels), voices)
@@ -73,4 +73,4 @@ class Examples:
             )
             rows[moved] = rows[moved] @ matrices[:, :-1] + matrices[:, -1:] + shifts[:, None]
         labels = self.labels[(starts - starts % per_row)[:, None] + offsets]
-        return rows.reshape(count * CHUNK // STRIDE, -1), labels
+        return rows.reshape(count * CHUNK // SUBSAMPLING, -1), labels

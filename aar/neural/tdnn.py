@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aar.neural.bigram import FRAME_WEIGHT, StateBigram, best_futures, best_path
+from aar.neural.denominator import FRAME_WEIGHT, DenominatorGraph, backward_viterbi, best_path
 
-STRIDE = 2  # frames for each output
-REACHES = (1, 2, 3)  # how many outputs before and after each hidden layer looks
+SUBSAMPLING = 2  # frames for each output
+DILATIONS = (1, 2, 3)  # how many outputs before and after each hidden layer looks
 
 
 class Layers(NamedTuple):
@@ -28,18 +28,20 @@ class Layers(NamedTuple):
 @dataclass(frozen=True)
 class Tdnn:
     mean: np.ndarray  # (inputs,) of the training rows
-    spread: np.ndarray  # (inputs,) their standard deviation
+    std: np.ndarray  # (inputs,) their standard deviation
     layers: Layers
-    bigram: StateBigram  # what it was trained against; its prior turns posteriors into scores
+    denominator: (
+        DenominatorGraph  # what it was trained against; its prior turns posteriors into scores
+    )
     curve: np.ndarray  # the share of training frames that it got wrong, as it learned
 
     @cached_property
-    def backwards(self) -> StateBigram:
-        return self.bigram.backwards()
+    def backwards(self) -> DenominatorGraph:
+        return self.denominator.backwards()
 
     def logits(self, rows: np.ndarray) -> np.ndarray:
         """(outputs, states) log posteriors less a constant, from (outputs, inputs)."""
-        return forward(self.layers, (rows - self.mean) / self.spread)[0]
+        return forward(self.layers, (rows - self.mean) / self.std)[0]
 
 
 @dataclass(frozen=True)
@@ -54,37 +56,38 @@ class TdnnScorer:
     @cached_property
     def _ratios(self) -> np.ndarray:
         """(outputs, states) log posterior over prior, less a constant for each output."""
-        return self.network.logits(self.rows) - np.log(self.network.bigram.prior)
+        return self.network.logits(self.rows) - np.log(self.network.denominator.prior)
 
     def scores(self, states: np.ndarray | None = None) -> np.ndarray:
         chosen = self._ratios if states is None else self._ratios.take(states, axis=1)
         return self._by_frame(chosen, self.scale)
 
+    @cached_property
     def likeliest_states(self) -> np.ndarray:
         weighted = self._by_frame(self._ratios, FRAME_WEIGHT)
         return best_path(
-            weighted, best_futures(weighted, self.network.backwards), self.network.bigram
+            weighted, backward_viterbi(weighted, self.network.backwards), self.network.denominator
         )
 
-    def shortfalls(self, states: np.ndarray) -> np.ndarray:
+    def goodness_of_pronunciation(self, states: np.ndarray) -> np.ndarray:
         """(frames,) the score of each frame's own state, less that of the best."""
-        outputs = np.arange(self.frames) // STRIDE
+        outputs = np.arange(self.frames) // SUBSAMPLING
         return self.scale * (self._ratios[outputs, states] - self._ratios.max(axis=1)[outputs])
 
-    def futures(self) -> np.ndarray:
+    def look_ahead(self) -> np.ndarray:
         """(frames, states) a guess, in nats, at how well a path can go on from each."""
-        return best_futures(self._by_frame(self._ratios, FRAME_WEIGHT), self.network.backwards)
+        return backward_viterbi(self._by_frame(self._ratios, FRAME_WEIGHT), self.network.backwards)
 
     def _by_frame(self, outputs: np.ndarray, scale: float) -> np.ndarray:
-        frames = np.repeat(outputs, STRIDE, axis=0)[: self.frames]
+        frames = np.repeat(outputs, SUBSAMPLING, axis=0)[: self.frames]
         frames *= np.float32(scale)
         return frames
 
 
-def pair_frames(frames: np.ndarray) -> np.ndarray:
+def stack_frames(frames: np.ndarray) -> np.ndarray:
     """(outputs, STRIDE × size): the frames of each output side by side."""
-    padded = np.concatenate([frames, *[frames[-1:]] * (-len(frames) % STRIDE)])
-    return padded.reshape(len(padded) // STRIDE, -1)
+    padded = np.concatenate([frames, *[frames[-1:]] * (-len(frames) % SUBSAMPLING)])
+    return padded.reshape(len(padded) // SUBSAMPLING, -1)
 
 
 def forward(
@@ -93,7 +96,7 @@ def forward(
     """The logits, and each layer's input and output. `mask` gives dropout's 0s and 1s."""
     state = np.maximum(_affine(inputs, layers.first), 0)
     trace, width = [(inputs, state)], state.shape[1]
-    for matrix, reach in zip(layers.hidden, REACHES, strict=True):
+    for matrix, reach in zip(layers.hidden, DILATIONS, strict=True):
         stacked = np.zeros((len(state), 3, width), state.dtype)
         stacked[reach:, 0], stacked[:, 1], stacked[:-reach, 2] = (
             state[:-reach],
@@ -118,7 +121,7 @@ def backward(
     gradient = Layers(*map(np.empty_like, layers))
     _affine_gradient(trace[-1][0], slope, gradient.last)
     slope = slope @ layers.last[:-1].T
-    for number, reach in reversed(list(enumerate(REACHES))):
+    for number, reach in reversed(list(enumerate(DILATIONS))):
         stacked, added = trace[1 + number]
         own = slope * (added > 0)
         _affine_gradient(stacked, own, gradient.hidden[number])

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aar.language.lexicon import FIRST_SOUND
+from aar.files.text import PathName
+from aar.language.lexicon import FIRST_PHONE
 from aar.language.ngrams import sample_words
 from aar.model.model import Model
-from aar.model.storage import ModelName, load_model
+from aar.model.storage import load_model
 from aar.ragged import ranges
 
 _SAMPLED = 200_000  # words or pieces drawn from the language model, to stand for new speech
@@ -36,7 +37,7 @@ class Inspection:
 
     def facts(self) -> dict[str, str]:
         model, summary, acoustics = self.model, self.model.summary, self.model.acoustics
-        pieces = int(model.lexicon.joins[model.recognizable].any(axis=1).sum())
+        pieces = int(model.lexicon.boundary_marks[model.recognizable].any(axis=1).sum())
         rare = model.config.training.rare_examples
         facts = {
             "Language": model.rules.name,
@@ -44,11 +45,11 @@ class Inspection:
             + f" by {summary.speakers} speakers" * bool(summary.speakers),
             "Vocabulary": f"{model.recognizable.sum() - pieces} words and {pieces} pieces",
             "N-grams": f"{len(model.ngrams.word) - 1}",
-            "Syllables heard": f"{np.count_nonzero(self.examples[FIRST_SOUND:])}",
+            "Syllables heard": f"{np.count_nonzero(self.examples[FIRST_PHONE:])}",
             "Expected syllables that were heard": f"{self.coverage(1):.1%}; "
             f"{rare} times or more, {self.coverage(rare):.1%}",
-            "States": f"{acoustics.tying.size}, with "
-            f"{len(acoustics.streams['mfcc'].mixtures.weights)} Gaussians in each stream",
+            "States": f"{acoustics.tree.size}, with "
+            f"{len(acoustics.streams['mfcc'].gmm.weights)} Gaussians in each stream",
         }
         for own in model.tuned:
             wer = own.held_back_wer
@@ -63,7 +64,7 @@ class Inspection:
         return facts
 
 
-def inspect(model: ModelName | Model) -> Inspection:
+def inspect(model: PathName | Model) -> Inspection:
     loaded = model if isinstance(model, Model) else load_model(model)
     lexicon = loaded.lexicon
     drawn = sample_words(loaded.ngrams, np.random.default_rng(0).random(_SAMPLED))
@@ -80,10 +81,10 @@ def inspect(model: ModelName | Model) -> Inspection:
     def wanted(syllable: int) -> WantedSyllable:
         holders = ends.searchsorted(places[syllables == syllable], "right")
         own = [drawn[groups[n]] for n in holders[holders < len(groups)][:200]]
-        words = Counter(lexicon.decode(w)[0] for w in own if not lexicon.joins[w[0], 0])
-        sounds = lexicon.syllable_sounds[slice(*lexicon.syllable_starts[syllable : syllable + 2])]
+        words = Counter(lexicon.decode(w)[0] for w in own if not lexicon.boundary_marks[w[0], 0])
+        sounds = lexicon.syllable_phones[slice(*lexicon.syllable_starts[syllable : syllable + 2])]
         return WantedSyllable(
-            " ".join(lexicon.sounds[sound] for sound in sounds),
+            " ".join(lexicon.phones[sound] for sound in sounds),
             int(lexicon.examples[syllable]),
             float(expected[syllable]),
             [word for word, _ in words.most_common(3)],

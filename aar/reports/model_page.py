@@ -6,9 +6,9 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from aar.files.plain import PathName, write_new
-from aar.jobs.hearing import Hearing
+from aar.files.text import PathName, write_new
 from aar.model.model import Model
+from aar.recognition.scores import Hearing
 from aar.reports.inspection import Inspection
 from aar.reports.page import page, percent, picture, section, table
 
@@ -65,9 +65,9 @@ def _weights(model: Model) -> list[Markup]:
         for own in model.tuned
         for name, share in Hearing(model.with_preset(own.preset)).mean_shares().items()
     ]
-    figure, evidence = _figure(), model.acoustics.evidence
+    figure, evidence = _figure(), model.acoustics.statistics
     axes, heard = figure.subplots(), evidence.examples > 0
-    axes.hist(evidence.mfcc_shares("entropy", model.config.weights)[heard], np.linspace(0, 1, 51))
+    axes.hist(evidence.mfcc_weights("entropy", model.config.weights)[heard], np.linspace(0, 1, 51))
     axes.set(xlabel="MFCC's share against MODGDF, by entropy", ylabel="syllables")
     return [table(["Preset", "Scorer", "Share"], rows), picture(figure, "MFCC's share by syllable")]
 

@@ -9,9 +9,9 @@ import soundfile
 from markupsafe import Markup
 
 from aar.errors import AarError
+from aar.evaluation.score import Score, ScoredUtterance
 from aar.files.audio import read_header, read_samples
-from aar.files.plain import PathName, write_new
-from aar.jobs.evaluation import Score, ScoredUtterance
+from aar.files.text import PathName, write_new
 from aar.reports.page import embed, page, percent, section, table
 
 MOST_AUDIO_SECONDS, MOST_UTTERANCES = 1200, 2000  # keep the page to a few megabytes

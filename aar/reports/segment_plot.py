@@ -7,14 +7,14 @@ import numpy as np
 from matplotlib import mlab
 from matplotlib.figure import Figure
 
+from aar.config import Overrides, SegmentationSettings, load_config
 from aar.errors import AarError
 from aar.files.audio import Audio, Source, as_source, read_blocks
-from aar.files.config import Overrides, SegmentationSettings, load_config
-from aar.files.plain import PathName, check_new, write_new
+from aar.files.text import PathName, check_new, write_new
 from aar.progress import log
 from aar.reports.page import page, picture
 from aar.signal.segmentation import find_segments, level_delays
-from aar.signal.speech import ENERGY_STEP, cut_at_pauses, measure_loudness
+from aar.signal.vad import ENERGY_STEP, cut_at_pauses, energy_vad
 
 SUFFIXES = (".png", ".svg", ".pdf", ".html")
 _FEWEST_SAMPLES = 512
@@ -52,7 +52,7 @@ def plot_segments(
 
 
 def _draw(samples: np.ndarray, rate: int, settings: SegmentationSettings) -> Figure:
-    seconds, loudness = len(samples) / rate, measure_loudness(samples, rate)
+    seconds, vad = len(samples) / rate, energy_vad(samples, rate)
     figure = Figure((min(max(3 * seconds, 9), 36), 5.5), layout="constrained")
     wave, spectrum, delay = panels = figure.subplots(3, sharex=True)
     wave.plot(np.arange(len(samples)) / rate, samples, linewidth=0.4, color="#234")
@@ -63,14 +63,14 @@ def _draw(samples: np.ndarray, rate: int, settings: SegmentationSettings) -> Fig
         levels, "Greys", aspect="auto", origin="lower", extent=(0, seconds, 0, rate / 2000)
     )
     spectrum.set(ylabel="kHz")
-    for number, values in enumerate(level_delays(loudness, settings), 1):
+    for number, values in enumerate(level_delays(vad, settings), 1):
         delay.plot(
             np.arange(len(values)) * ENERGY_STEP, values, linewidth=1, label=f"level {number}"
         )
     delay.set(ylabel="group delay", xlabel="seconds")
-    if loudness.level:
+    if vad.level:
         delay.legend(loc="upper right")
-    for boundary in np.unique(find_segments(loudness, settings)):
+    for boundary in np.unique(find_segments(vad, settings)):
         for panel in panels:
             panel.axvline(boundary, color="#d22", linewidth=0.8)
     return figure

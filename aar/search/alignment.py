@@ -7,9 +7,9 @@ import numpy as np
 from aar.kernel import kernel
 from aar.language.lexicon import END, SILENCE, START
 from aar.ragged import starts_of
-from aar.search.scorer import Evidence
+from aar.search.scorer import WeightedScores
 from aar.search.viterbi import FIELDS, LINK_EXTRA, NEIGHBOUR, ROW, STATE, add_link, run_viterbi
-from aar.search.word_models import WordModels
+from aar.search.word_hmms import WordHmms
 
 
 class Alignment(NamedTuple):
@@ -17,36 +17,33 @@ class Alignment(NamedTuple):
 
     rows: np.ndarray  # rows of the word models
     neighbours: np.ndarray  # the sound across the word's edge, or -1 inside a word
-    states: np.ndarray
     lengths: np.ndarray  # frames in each
+
+
+class BestPath(NamedTuple):
+    alignment: Alignment
+    frame_states: np.ndarray  # (frames,) tied states
     score: float
 
-    @property
-    def frame_states(self) -> np.ndarray:
-        return np.repeat(self.states, self.lengths)
 
-
-def align(models: WordModels, words: np.ndarray, evidence: Evidence) -> Alignment | None:
+def align(models: WordHmms, words: np.ndarray, evidence: WeightedScores) -> BestPath | None:
     """The best path through `words`, with optional pauses; None if the speech is too short."""
     graph, other_exit = _build_graph(models, np.asarray(words, np.int64))
     scores, columns = evidence.gather(graph[:, STATE], len(models.stay))
     choices = np.empty((len(evidence.onsets), len(graph)), np.int8)
     exits, node = run_viterbi(
         models, graph, other_exit, scores, columns,
-        evidence.shares, evidence.onsets, float(evidence.pause_penalty), 0, choices,
+        evidence.stream_weights, evidence.onsets, float(evidence.pause_penalty), 0, choices,
     )  # fmt: skip
     if not exits[-1] > -np.inf:
         return None
     lengths = _trace_back(graph, choices, node)
-    path = graph[lengths > 0]
-    return Alignment(
-        path[:, ROW], path[:, NEIGHBOUR], path[:, STATE], lengths[lengths > 0], exits[-1]
-    )
+    path, lengths = graph[lengths > 0], lengths[lengths > 0]
+    alignment = Alignment(path[:, ROW], path[:, NEIGHBOUR], lengths)
+    return BestPath(alignment, np.repeat(path[:, STATE], lengths), exits[-1])
 
 
-def syllable_frames(
-    models: WordModels, words: np.ndarray, alignment: Alignment
-) -> list[np.ndarray]:
+def syllable_frames(models: WordHmms, words: np.ndarray, alignment: Alignment) -> list[np.ndarray]:
     """For each word, (syllables, 2): each one's first frame and one past its last."""
     edges, spoken = starts_of(alignment.lengths), models.syllable[alignment.rows] != SILENCE
     opens = models.opens[alignment.rows]
@@ -57,7 +54,7 @@ def syllable_frames(
 
 
 @kernel
-def _build_graph(models: WordModels, words: np.ndarray) -> tuple[np.ndarray, int]:
+def _build_graph(models: WordHmms, words: np.ndarray) -> tuple[np.ndarray, int]:
     room = LINK_EXTRA
     for word in words:
         room += models.word_starts[word + 1] - models.word_starts[word] + LINK_EXTRA

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aar.files.config import SearchSettings, Weights
+from aar.config import SearchSettings, Weights
 from aar.kernel import as_int, kernel
 from aar.language.lexicon import END, START
 from aar.language.ngrams import Ngrams, advance, lower_bound
-from aar.search import network as net
-from aar.search.network import EDGES, ENDS, HIGH, KIND, LOW, STATE, Network
+from aar.search import prefix_tree as net
+from aar.search.prefix_tree import EDGES, ENDS, HIGH, KIND, LOW, STATE, PrefixTree
 from aar.search.scorer import Scorer
-from aar.search.word_models import WordModels
+from aar.search.word_hmms import WordHmms
 
 _TOKEN = np.dtype(
     [("node", "i4"), ("word", "i4"), ("back", "i4"), ("ahead", "f4"), ("score", "f4")]
@@ -59,8 +59,8 @@ class WordEnds(NamedTuple):
 
 
 def search(
-    network: Network,
-    models: WordModels,
+    network: PrefixTree,
+    models: WordHmms,
     ngrams: Ngrams,
     scorer: Scorer,
     onsets: np.ndarray,
@@ -109,8 +109,8 @@ def search(
 
 
 def _finish(
-    network: Network,
-    models: WordModels,
+    network: PrefixTree,
+    models: WordHmms,
     ngrams: Ngrams,
     tokens: np.ndarray,
     entries: np.ndarray,
@@ -133,7 +133,7 @@ def _finish(
 
 @kernel
 def _run(
-    network: Network,
+    network: PrefixTree,
     ngrams: Ngrams,
     stay: np.ndarray,
     leave: np.ndarray,
@@ -177,7 +177,7 @@ def _run(
 
 @kernel
 def _step(
-    network: Network,
+    network: PrefixTree,
     backoffs: np.ndarray,
     stay: np.ndarray,
     leave: np.ndarray,
@@ -265,7 +265,7 @@ def _step(
 
 
 @kernel
-def _best_follower(network: Network, word: int, low: int, high: int) -> float:
+def _best_follower(network: PrefixTree, word: int, low: int, high: int) -> float:
     """The best listed bigram from `word` to a word ranked low:high."""
     place, last = network.follower_starts[word], network.follower_starts[word + 1]
     place += lower_bound(network.follower_ranks[place:last], low)
@@ -308,7 +308,7 @@ def _prune(tokens: np.ndarray, beam: float, most_active: int) -> tuple[int, floa
 
 @kernel
 def _end_words(
-    network: Network,
+    network: PrefixTree,
     ngrams: Ngrams,
     leave: np.ndarray,
     terms: _Terms,

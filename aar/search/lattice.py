@@ -8,9 +8,9 @@ from aar.kernel import as_int, kernel
 from aar.language.lexicon import END
 from aar.ragged import ranges
 from aar.search.beam import WordEnds
-from aar.search.scorer import Evidence
+from aar.search.scorer import WeightedScores
 from aar.search.viterbi import FIELDS, LINK_EXTRA, STATE, add_link, run_viterbi
-from aar.search.word_models import WordModels
+from aar.search.word_hmms import WordHmms
 
 _MOST_ENDS_PER_FRAME = 4  # on average; bounds the work on speech that fits no word well
 
@@ -33,7 +33,7 @@ class Lattice(NamedTuple):
         )
 
 
-def build_lattice(ends: WordEnds, models: WordModels, beam: float) -> Lattice:
+def build_lattice(ends: WordEnds, models: WordHmms, beam: float) -> Lattice:
     """Let each word that ends near the best path follow any other that ended where it starts."""
     entries = ends.entries
     merits = _merits(entries)
@@ -45,7 +45,7 @@ def build_lattice(ends: WordEnds, models: WordModels, beam: float) -> Lattice:
     kept[0] = True
     starts, entries = entries["frame"][entries["back"][kept]], entries[kept]
 
-    classes = len(models.edge_sound)
+    classes = len(models.edge_phone)
     endings = models.edge[models.word_rows[models.word_starts[entries["word"] + 1] - 1]]
     keys = entries["frame"].astype(np.int64) * (classes + 1)
     keys += np.where(entries["word"] == END, classes, endings)
@@ -58,9 +58,9 @@ def build_lattice(ends: WordEnds, models: WordModels, beam: float) -> Lattice:
     first = frames.searchsorted(starts[1:])
     counts = frames.searchsorted(starts[1:], "right") - first
     sources, words = ranges(first, counts), np.repeat(entries["word"][1:], counts)
-    open_before = models.edge_joins[endings[by_score[leaders]]][sources]
+    open_before = models.edge_in_word[endings[by_score[leaders]]][sources]
     fits = (
-        open_before == models.edge_joins[models.edge[models.word_rows[models.word_starts[words]]]]
+        open_before == models.edge_in_word[models.edge[models.word_rows[models.word_starts[words]]]]
     )
     if ends.cut_off:
         fits |= words == END
@@ -71,18 +71,18 @@ def build_lattice(ends: WordEnds, models: WordModels, beam: float) -> Lattice:
     return Lattice(*(np.ascontiguousarray(part, np.int64) for part in parts))
 
 
-def score_arcs(lattice: Lattice, models: WordModels, evidence: Evidence) -> np.ndarray:
+def score_arcs(lattice: Lattice, models: WordHmms, evidence: WeightedScores) -> np.ndarray:
     """Each arc's acoustic score, from its best alignment under the weighted streams."""
     graph = np.empty((_longest(lattice, models) + LINK_EXTRA, FIELDS), np.int32)
     states = _states_in_use(lattice, models, graph)
     scores, columns = evidence.gather(np.flatnonzero(states), len(states))
     return _score_arcs(
         lattice, models, graph, scores, columns,
-        evidence.shares, evidence.onsets, float(evidence.pause_penalty),
+        evidence.stream_weights, evidence.onsets, float(evidence.pause_penalty),
     )  # fmt: skip
 
 
-def _longest(lattice: Lattice, models: WordModels) -> int:
+def _longest(lattice: Lattice, models: WordHmms) -> int:
     return int((models.word_starts[lattice.words + 1] - models.word_starts[lattice.words]).max())
 
 
@@ -101,7 +101,7 @@ def _merits(entries: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _states_in_use(lattice: Lattice, models: WordModels, graph: np.ndarray) -> np.ndarray:
+def _states_in_use(lattice: Lattice, models: WordHmms, graph: np.ndarray) -> np.ndarray:
     used = np.zeros(len(models.stay), np.bool_)
     arc = 0
     while arc < len(lattice.words):
@@ -113,7 +113,7 @@ def _states_in_use(lattice: Lattice, models: WordModels, graph: np.ndarray) -> n
 
 @kernel
 def _link_arcs(
-    lattice: Lattice, models: WordModels, graph: np.ndarray, arc: int
+    lattice: Lattice, models: WordHmms, graph: np.ndarray, arc: int
 ) -> tuple[int, int, int]:
     """Build the link for `arc` and those after it that only end later; say where they stop."""
     source, word = lattice.sources[arc], lattice.words[arc]
@@ -128,7 +128,7 @@ def _link_arcs(
 @kernel
 def _score_arcs(
     lattice: Lattice,
-    models: WordModels,
+    models: WordHmms,
     graph: np.ndarray,
     scores: np.ndarray,
     columns: np.ndarray,

@@ -16,11 +16,13 @@ class Scorer(Protocol):
 
 
 @dataclass(frozen=True)
-class Evidence:
+class WeightedScores:
     """What a path through one stretch of speech is scored by."""
 
     scorers: Sequence[Scorer]
-    shares: np.ndarray  # (syllables, scorers) float32: each scorer's weight in each syllable
+    stream_weights: (
+        np.ndarray
+    )  # (syllables, scorers) float32: each scorer's weight in each syllable
     onsets: np.ndarray  # (frames,) float32: added where a syllable starts
     pause_penalty: float  # taken for each pause between words
 
@@ -45,7 +47,7 @@ class TableScorer:
         return self.values if states is None else self.values.take(states, axis=1)
 
 
-class Remembering:
+class CachedScorer:
     """A scorer that keeps its answer for some states, to rescore and time one lattice's paths."""
 
     def __init__(self, scorer: Scorer):

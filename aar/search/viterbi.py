@@ -10,7 +10,7 @@ import numpy as np
 from aar.acoustic.topology import SILENCE_STATES
 from aar.kernel import kernel
 from aar.language.lexicon import END, SILENCE, START
-from aar.search.word_models import WordModels
+from aar.search.word_hmms import WordHmms
 
 ROW, NEIGHBOUR, STATE, FROM, ALSO_FROM, PAUSE = range(6)
 FIELDS = 6
@@ -20,7 +20,7 @@ LINK_EXTRA = SILENCE_STATES + 2  # nodes in a link beyond the number of its word
 
 @kernel
 def add_link(
-    models: WordModels, graph: np.ndarray, size: int, before: int, word: int
+    models: WordHmms, graph: np.ndarray, size: int, before: int, word: int
 ) -> tuple[int, int]:
     """Append the link from word `before` to `word`. Returns the new size, and a second exit.
 
@@ -30,7 +30,7 @@ def add_link(
     rows = models.word_rows[models.word_starts[word] : models.word_starts[word + 1]]
     last_row = models.word_rows[models.word_starts[before + 1] - 1]
     opened = NOWHERE
-    if not models.edge_joins[models.edge[rows[0]]]:  # there is no pause inside a word
+    if not models.edge_in_word[models.edge[rows[0]]]:  # there is no pause inside a word
         closed = entry  # the node after which silence may come
         if before != START:
             closed, size = size, _add(models, graph, size, last_row, SILENCE, entry, NOWHERE)
@@ -43,8 +43,8 @@ def add_link(
         direct = entry if before == START else NOWHERE
         opened, size = size, _add(models, graph, size, rows[0], SILENCE, size - 1, direct)
     if before != START:
-        first_sound = models.edge_sound[models.edge[rows[0]]]
-        last_sound = models.edge_sound[models.edge[last_row]]
+        first_sound = models.edge_phone[models.edge[rows[0]]]
+        last_sound = models.edge_phone[models.edge[last_row]]
         size = _add(models, graph, size, last_row, first_sound, entry, NOWHERE)
         size = _add(models, graph, size, rows[0], last_sound, size - 1, NOWHERE)
     for place in range(1, len(rows) - 1):
@@ -56,7 +56,7 @@ def add_link(
 
 @kernel
 def run_viterbi(
-    models: WordModels,
+    models: WordHmms,
     graph: np.ndarray,
     other_exit: int,
     scores: np.ndarray,
@@ -106,7 +106,7 @@ def run_viterbi(
 
 @kernel
 def _add(
-    models: WordModels, graph: np.ndarray, size: int, row: int, neighbour: int, one: int, other: int
+    models: WordHmms, graph: np.ndarray, size: int, row: int, neighbour: int, one: int, other: int
 ) -> int:
     graph[size, ROW], graph[size, NEIGHBOUR] = row, neighbour
     graph[size, FROM], graph[size, ALSO_FROM], graph[size, PAUSE] = one, other, 0

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.fft import rfft, rfftfreq
 
-from aar.signal.speech import control_gain
+from aar.signal.vad import control_gain
 
 NARROW_RATE = 8000  # Hz
 _KEPT, _LOST = (2500, 3300), (4400, 5400)  # Hz

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import dct, rfft
 
-from aar.files.config import FeatureSettings
+from aar.config import FeatureSettings
 
 STREAMS = ("mfcc", "modgdf", "joint")
 _PRE_EMPHASIS = 0.97
@@ -21,12 +21,12 @@ _TINY = np.float32(1e-12)
 
 
 @dataclass(frozen=True)
-class FrontEnd:
+class CepstralExtractor:
     settings: FeatureSettings
     mel_filters: np.ndarray  # (bands, bins)
 
     @classmethod
-    def design(cls, settings: FeatureSettings) -> "FrontEnd":
+    def design(cls, settings: FeatureSettings) -> "CepstralExtractor":
         from librosa.filters import mel  # slow to import, so models store its result
 
         size = 1 << (round(settings.window_ms * settings.rate / 1000) - 1).bit_length()

@@ -10,8 +10,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from aar.files.config import SegmentationSettings
-from aar.signal.speech import ENERGY_STEP, Loudness
+from aar.config import SegmentationSettings
+from aar.signal.vad import ENERGY_STEP, Vad
 from aar.signal.voicing import runs
 
 _GAMMA = 0.01  # compresses the inverted energy
@@ -32,25 +32,25 @@ def group_delay(energy: np.ndarray, modulation_hz: float) -> np.ndarray:
     return delay.real[:, _OVERLAP : _OVERLAP + _BLOCK].ravel()[: len(energy)]
 
 
-def level_delays(loudness: Loudness, settings: SegmentationSettings) -> list[np.ndarray]:
+def level_delays(vad: Vad, settings: SegmentationSettings) -> list[np.ndarray]:
     """The group delay that each level cuts by; none if there is no speech."""
-    rates = [settings.coarse_hz, settings.fine_hz][: settings.levels if loudness.level else 0]
-    return [group_delay(loudness.energy / loudness.level + _FLOOR, hz) for hz in rates]
+    rates = [settings.coarse_hz, settings.fine_hz][: settings.levels if vad.level else 0]
+    return [group_delay(vad.energy / vad.level + _FLOOR, hz) for hz in rates]
 
 
-def find_segments(loudness: Loudness, settings: SegmentationSettings) -> np.ndarray:
+def find_segments(vad: Vad, settings: SegmentationSettings) -> np.ndarray:
     """Syllable-like segments: (segments, 2) of start and end in seconds, in order."""
-    if not loudness.level:
+    if not vad.level:
         return np.zeros((0, 2))
     shortest, longest, pause = (
         round(ms / 1000 / ENERGY_STEP)
         for ms in (settings.shortest_ms, settings.longest_ms, settings.pause_ms)
     )
-    spans = _between_pauses(loudness.active, pause, shortest // 2)
-    for delay, too_long in zip(level_delays(loudness, settings), (0, longest), strict=False):
+    spans = _between_pauses(vad.active, pause, shortest // 2)
+    for delay, too_long in zip(level_delays(vad, settings), (0, longest), strict=False):
         inner = delay[1:-1]
         peaks = 1 + np.flatnonzero((inner > 0) & (inner > delay[:-2]) & (inner >= delay[2:]))
-        level = _Level(peaks, delay[peaks], loudness.voicing > _NUCLEUS, shortest, too_long)
+        level = _Level(peaks, delay[peaks], vad.voicing > _NUCLEUS, shortest, too_long)
         spans = [part for span in spans for part in level.cut(*span)]
     return np.array(spans, float).reshape(-1, 2) * ENERGY_STEP
 

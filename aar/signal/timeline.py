@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from aar.ragged import starts_of
-from aar.signal.voice import Clip, frames_in, joined_segments
+from aar.signal.chunks import Chunk, frames_in, joined_segments
 
 
 class Timeline:
-    def __init__(self, clips: Sequence[Clip], step: float):
+    def __init__(self, clips: Sequence[Chunk], step: float):
         self.starts = starts_of(np.array([clip.frames for clip in clips]))
         self.segments = joined_segments(clips)
         self.speech = np.zeros(self.starts[-1], bool)

@@ -13,7 +13,7 @@ from aar.text.characters import (
     as_written,
     script_of,
 )
-from aar.text.rules import REWRITE, Rules
+from aar.text.g2p_rules import REWRITE, Rules
 from aar.text.unicode_tables import GEMINATE, IDEOGRAPHS, KANA
 
 _EDGE = "#"

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from aar.files.notes import spoken_text
 from aar.text.characters import APOSTROPHES, LETTER_APOSTROPHE, PLUS, script_of
+from aar.text.g2p_rules import ALPHABET_VOWELS
 from aar.text.normalise import main_script, normalise
 from aar.text.orthography import Orthography
-from aar.text.rules import ALPHABET_VOWELS
 
 _ALPHABETS = ("Latin", "Greek", "Cyrillic")  # they lend letters
 _FEWEST_WORDS = 3  # distinct words that must show a use which could be a slip

@@ -15,8 +15,8 @@ from aar.text.characters import (
     is_spelling,
     script_of,
 )
+from aar.text.g2p_rules import Rules
 from aar.text.orthography import Orthography, cased
-from aar.text.rules import Rules
 
 _LONGEST_QUOTE = 300  # words
 _CLOSERS = {"‘": "’", "‛": "’", "`": "'"}

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from aar.files.config import Settings
+from aar.config import Settings
 from aar.text.characters import (
     APOSTROPHES,
     JOINERS,

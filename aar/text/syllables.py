@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from aar.errors import AarError
 from aar.files.pronunciations import read_pronunciations
+from aar.files.text import PathName
 from aar.text.characters import as_written, script_of
 from aar.text.g2p import G2p, Spelled
+from aar.text.g2p_rules import Rules, choose_rules
 from aar.text.inference import infer_orthography
 from aar.text.normalise import normalise
-from aar.text.rules import Rules, choose_rules
 
 MOST_LETTERS = 64  # a longer run of letters is a fault in the text, not a word
 
@@ -125,3 +126,19 @@ def make_syllabifier(
         if len(forms := normalise(word, rules)) == 1:  # an entry of several words can never be met
             listed.setdefault(forms[0], [sound.lower() for sound in sounds])
     return Syllabifier(rules, listed)
+
+
+def syllables(
+    text: str, *, language: str | None = None, pronunciations: PathName | None = None
+) -> list[tuple[str, list[Syllable]]]:
+    """Each normalised word and its syllables; none for a numeral or a word in another script."""
+    return [(word, parts) for word, parts, _ in explain_syllables(text, language, pronunciations)]
+
+
+def explain_syllables(
+    text: str, language: str | None, pronunciations: PathName | None
+) -> list[tuple[str, list[Syllable], str | None]]:
+    """The same, with the reason for each word that has none."""
+    listed = Path(pronunciations) if pronunciations else None
+    cut = make_syllabifier([text], language, listed, "the text")
+    return [(as_written(w), cut(w) or [], cut.fault(w)) for w in normalise(text, cut.rules)]

@@ -11,20 +11,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aar.acoustic import estimation
-from aar.acoustic.mixtures import expand
-from aar.acoustic.stream import Stream, StreamScorer
+from aar.acoustic import gmm_estimation
+from aar.acoustic.gmm import expand
+from aar.acoustic.gmm_stream import GmmScorer, GmmStream
 from aar.acoustic.topology import Topology
-from aar.acoustic.tying import BACKGROUND, FIRST_SPEECH_STATE
+from aar.acoustic.tree import BACKGROUND, FIRST_SPEECH_STATE
 from aar.search.alignment import align
-from aar.search.scorer import Evidence, TableScorer
-from aar.search.word_models import build_word_models
+from aar.search.scorer import TableScorer, WeightedScores
+from aar.search.word_hmms import build_word_hmms
+from aar.training.accumulate import Passes, labelled_frames
+from aar.training.dataset import SpeakerBatch
 from aar.training.duplicates import find_duplicates
-from aar.training.ladder import Aligning
+from aar.training.gmm import Aligning
+from aar.training.holdout import TrainingUtterance, shuffled
 from aar.training.left_out import LeftOut, leave_out
-from aar.training.passes import Passes, labelled_frames
-from aar.training.selection import Recording, shuffled
-from aar.training.voices import TrainingVoice
 
 _FOLDS, _DECOYS = 8, 2
 _REACH, _DRAWS = 15, 4  # a decoy's word is drawn from those this near in order of length
@@ -54,40 +54,40 @@ class Fits(NamedTuple):
 
 
 class Cleaned(NamedTuple):
-    recordings: list[Recording]
+    recordings: list[TrainingUtterance]
     left_out: list[LeftOut]
     transcripts_fit: bool  # see `Summary`
 
 
-def cross_validated(passes: Passes, aligning: Aligning) -> list[Stream]:
+def cross_validated(passes: Passes, aligning: Aligning) -> list[GmmStream]:
     """For each fold of the utterances, the Gaussians as the other folds estimate them.
 
     A model that has learned from a wrong transcript would partly confirm it.
     """
-    tying, stream, _ = aligning
+    tree, stream, _ = aligning
 
-    def add(voice: TrainingVoice, moments: np.ndarray) -> None:
+    def add(voice: SpeakerBatch, moments: np.ndarray) -> None:
         terms = expand(passes.features(voice, stream.projection))
-        states = passes.frame_states(voice, tying)
+        states = passes.frame_states(voice, tree)
         folds = np.repeat(_folds(voice, _FOLDS), np.diff(voice.starts))
         for fold, own in enumerate(moments):
             frames = labelled_frames(states, np.flatnonzero(folds == fold))
-            estimation.accumulate(own, stream.mixtures, terms, frames)
+            gmm_estimation.accumulate(own, stream.gmm, terms, frames)
 
-    (moments,) = passes.total(add, [(_FOLDS, *stream.mixtures.linear.shape)], "Estimating")
+    (moments,) = passes.total(add, [(_FOLDS, *stream.gmm.natural_parameters.shape)], "Estimating")
     return [passes.updated(stream, np.delete(moments, n, 0).sum(axis=0)) for n in range(_FOLDS)]
 
 
-def transcript_fits(passes: Passes, aligning: Aligning, streams: Sequence[Stream]) -> Fits:
+def transcript_fits(passes: Passes, aligning: Aligning, streams: Sequence[GmmStream]) -> Fits:
     """Each utterance is judged by its fold's stream."""
-    tying, stream, loops = aligning
-    models, decoys = build_word_models(passes.topology, tying, loops), _Decoys(passes.topology)
+    tree, stream, self_loops = aligning
+    models, decoys = build_word_hmms(passes.topology, tree, self_loops), _Decoys(passes.topology)
     shares = np.ones((len(passes.topology.sizes), 1), np.float32)
 
     def fit(words: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
         frames = np.arange(len(scores))
         onsets = np.zeros(len(scores), np.float32)
-        evidence = Evidence(
+        evidence = WeightedScores(
             [TableScorer(scores)], shares, onsets, passes.config.weights.pause_penalty
         )
         own = align(models, words, evidence)
@@ -102,18 +102,18 @@ def transcript_fits(passes: Passes, aligning: Aligning, streams: Sequence[Stream
         speech = max(np.count_nonzero(states >= FIRST_SPEECH_STATE), 1)
         return 1 - deficit / (by_chance + 1e-6), deficit / speech
 
-    def fits(voice: TrainingVoice) -> list[tuple[float, float]]:
+    def fits(voice: SpeakerBatch) -> list[tuple[float, float]]:
         features = passes.features(voice, stream.projection)
         parts, folds = np.split(features, voice.starts[1:-1]), _folds(voice, len(streams))
         return [
-            fit(words, StreamScorer(streams[fold], own).scores())
+            fit(words, GmmScorer(streams[fold], own).scores())
             for words, own, fold in zip(voice.transcripts, parts, folds, strict=True)
         ]
 
     return Fits(*np.concatenate(list(passes.each(fits, "Checking transcripts"))).T)
 
 
-def clean(voices: Sequence[TrainingVoice], fits: Fits | None) -> Cleaned:
+def clean(voices: Sequence[SpeakerBatch], fits: Fits | None) -> Cleaned:
     """Drop the wrong transcripts. Of copies, keep the first with the text that fits best."""
     recordings = [recording for voice in voices for recording in voice.recordings]
     transcripts_fit = fits is None or fits.telling
@@ -133,7 +133,7 @@ def clean(voices: Sequence[TrainingVoice], fits: Fits | None) -> Cleaned:
     )
 
 
-def _folds(voice: TrainingVoice, count: int) -> list[int]:
+def _folds(voice: SpeakerBatch, count: int) -> list[int]:
     return [shuffled(recording.utterance.name) % count for recording in voice.recordings]
 
 

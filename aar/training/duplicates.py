@@ -11,7 +11,7 @@ from scipy.fft import irfft, next_fast_len, rfft
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from aar.training.voices import TrainingVoice
+from aar.training.dataset import SpeakerBatch
 
 _CEPSTRA = slice(1, 9)  # the columns that are compared; energy is alike in all speech
 _BINS = 12  # of time, in a fingerprint
@@ -22,7 +22,7 @@ _FINER = 4  # lags to a sample, since a copy may start between two
 _BLOCK = 512  # utterances at a time
 
 
-def find_duplicates(voices: Sequence[TrainingVoice]) -> list[np.ndarray]:
+def find_duplicates(voices: Sequence[SpeakerBatch]) -> list[np.ndarray]:
     """Each group of copies, as places among all the voices' utterances."""
     places = [(voice, number) for voice in voices for number in range(len(voice.clips))]
     prints = np.array([_fingerprint(_cepstra(*place)) for place in places])
@@ -41,7 +41,7 @@ def find_duplicates(voices: Sequence[TrainingVoice]) -> list[np.ndarray]:
     return [own for own in members if len(own) > 1]
 
 
-def _cepstra(voice: TrainingVoice, number: int) -> np.ndarray:
+def _cepstra(voice: SpeakerBatch, number: int) -> np.ndarray:
     """(frames, cepstra) from the utterance's first speech to its last."""
     segments = voice.starts[number] + voice.clips[number].segments
     return np.array(np.load(voice.path, mmap_mode="r")[segments[0, 0] : segments[-1, 1], _CEPSTRA])

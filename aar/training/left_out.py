@@ -7,13 +7,13 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from aar.corpus.utterance import Utterance
 from aar.errors import AarError
-from aar.files.plain import write_new
-from aar.files.transcript import Doubtful
-from aar.files.utterance import Utterance
+from aar.files.text import write_new
 from aar.files.writers import doubts_table
 from aar.progress import log
-from aar.training.selection import Recording
+from aar.training.holdout import TrainingUtterance
+from aar.transcript import Doubtful
 
 _MOST_QUOTED = 1000  # characters
 
@@ -30,7 +30,9 @@ def refused(utterance: Utterance, error: AarError) -> LeftOut:
     return LeftOut(utterance.name, _stretch(utterance, 0.0, reason), named=True)
 
 
-def leave_out(recording: Recording, reason: str, fix: str = "correct or remove it") -> LeftOut:
+def leave_out(
+    recording: TrainingUtterance, reason: str, fix: str = "correct or remove it"
+) -> LeftOut:
     """A whole utterance is named at once. A bulletin's many stretches are only listed."""
     utterance = recording.utterance
     stretch = _stretch(utterance, recording.seconds, reason)

@@ -10,30 +10,30 @@ import msgspec
 from threadpoolctl import threadpool_limits
 
 from aar.acoustic.topology import Topology
+from aar.config import Overrides, load_config, override
+from aar.encoders.base import Encoder
+from aar.encoders.cache import forget_unused
 from aar.errors import AarError
-from aar.files.config import Overrides, load_config, override
-from aar.files.plain import PathName
+from aar.files.text import PathName
 from aar.model.model import Acoustics, Model, Tuned
 from aar.model.storage import check_destination, save_model
-from aar.neural.cache import forget_unused
-from aar.neural.encoder import Encoder
 from aar.neural.tdnn import Tdnn
 from aar.progress import log
-from aar.signal.features import FrontEnd
+from aar.signal.features import CepstralExtractor
 from aar.training import reporting, texts
-from aar.training.bulletins import LONG_SECONDS, Cut, cut_bulletins, split_by_length
-from aar.training.checks import Check, check
-from aar.training.ladder import Aligning, Rung, climb, label_newcomers, take_in
-from aar.training.language import Language, learn_language
+from aar.training.accumulate import Passes
+from aar.training.baum_welch import refine
+from aar.training.bulletins.bootstrap import LONG_SECONDS, Cut, cut_bulletins, split_by_length
+from aar.training.checkpoints import Workspace, open_workspace
+from aar.training.dataset import Analyser, SpeakerBatch
+from aar.training.gmm import Aligning, Rung, climb, label_newcomers, take_in
 from aar.training.left_out import report_left_out
-from aar.training.line_search import measure_shares
-from aar.training.networks import Teacher
-from aar.training.passes import Passes
+from aar.training.lm import Language, learn_language
+from aar.training.nnet import Teacher
 from aar.training.preparation import Prepared, prepare
-from aar.training.refinement import refine
+from aar.training.stream_weights import measure_shares
 from aar.training.tuning import tune_presets
-from aar.training.voices import Analyser, TrainingVoice
-from aar.training.workspace import Workspace, open_workspace
+from aar.training.validate import Check, check
 from aar.workers import Workers
 
 _FIRST_SHARE = 0.75  # of a network's epochs come before tuning; the rest add the held-back speech
@@ -42,7 +42,7 @@ _LATER_RATE = 0.4
 
 @dataclass(frozen=True)
 class _Trained:
-    voices: list[TrainingVoice]  # now labelled and adapted
+    voices: list[SpeakerBatch]  # now labelled and adapted
     acoustics: Acoustics
 
 
@@ -108,7 +108,10 @@ def train(
     with open_workspace(folder, inputs) as work, threadpool_limits(1, "blas"):
         if folder:  # again, since another run may have finished meanwhile
             check_destination(folder, overwrite)
-        topology, front_end = Topology(lexicon, settings.units), FrontEnd.design(settings.features)
+        topology, front_end = (
+            Topology(lexicon, settings.units),
+            CepstralExtractor.design(settings.features),
+        )
         analyser = Analyser(settings, syllabifier.rules, front_end, topology, work.folder, workers)
         cut, voices = _prepare(work, analyser, checked, corpus)
         model = _learn(work, analyser, checked, voices, extra, preset, encoder)
@@ -197,15 +200,15 @@ def _train(passes: Passes, start: Aligning) -> _Trained:
 
 
 def _finish(
-    passes: Passes, held: list[TrainingVoice], acoustics: Acoustics, teachers: dict[str, Teacher]
+    passes: Passes, held: list[SpeakerBatch], acoustics: Acoustics, teachers: dict[str, Teacher]
 ) -> Acoustics:
     """Try the stream balances on the held-back voices, and then learn from those voices too."""
     judges = replace(passes, voices=held or passes.voices, curve=[])
-    rung = Rung(acoustics.tying, acoustics.streams)
+    rung = Rung(acoustics.tree, acoustics.streams)
     if held:
         log.info("Adding the held-back speech to the models")
-        label_newcomers(judges, rung, acoustics.loops)
-    trials = measure_shares(judges, acoustics)
+        label_newcomers(judges, rung, acoustics.self_loops)
+    line_search = measure_shares(judges, acoustics)
     if held:
         everyone = replace(passes, voices=[*passes.voices, *held])
         twice = replace(passes, voices=[*everyone.voices, *held])  # they have catching up to do
@@ -215,4 +218,4 @@ def _finish(
         }
         refined = refine(everyone, take_in(everyone, rung))
         acoustics = replace(refined, networks=networks, curve=acoustics.curve)
-    return replace(acoustics, evidence=replace(acoustics.evidence, trials=trials))
+    return replace(acoustics, statistics=replace(acoustics.statistics, line_search=line_search))

@@ -8,12 +8,12 @@ import numpy as np
 
 from aar.errors import AarError
 from aar.progress import log
+from aar.training.accumulate import Passes
 from aar.training.cleanup import Cleaned, clean, cross_validated, transcript_fits
-from aar.training.ladder import Aligning, bootstrap
+from aar.training.dataset import Analyser, SpeakerBatch, normalise_voices
+from aar.training.gmm import Aligning, bootstrap
+from aar.training.holdout import TrainingUtterance, hold_back
 from aar.training.left_out import LeftOut, refused
-from aar.training.passes import Passes
-from aar.training.selection import Recording, hold_back
-from aar.training.voices import Analyser, TrainingVoice, normalise_voices
 
 _FEWEST_SPEECH_SECONDS = 5
 _FEWEST_TO_JUDGE = 20  # utterances
@@ -22,9 +22,9 @@ _MANY_WRONG = 0.05  # share of the utterances
 
 @dataclass(frozen=True)
 class Prepared:
-    main: list[TrainingVoice]
-    tuning: list[TrainingVoice]
-    spare: list[TrainingVoice]
+    main: list[SpeakerBatch]
+    tuning: list[SpeakerBatch]
+    spare: list[SpeakerBatch]
     held_back: str  # in words
     mean: np.ndarray  # of the features
     aligning: Aligning
@@ -33,7 +33,7 @@ class Prepared:
     transcripts_fit: bool
 
 
-def prepare(recordings: list[Recording], analyser: Analyser, corpus: object) -> Prepared:
+def prepare(recordings: list[TrainingUtterance], analyser: Analyser, corpus: object) -> Prepared:
     log.info("Segmenting and analysing %d utterances", len(recordings))
     voices, unusable = analyse_all(recordings, analyser)
     require_speech(voices, _FEWEST_SPEECH_SECONDS, analyser, corpus)
@@ -62,8 +62,8 @@ def prepare(recordings: list[Recording], analyser: Analyser, corpus: object) -> 
 
 
 def analyse_all(
-    recordings: Sequence[Recording], analyser: Analyser
-) -> tuple[list[TrainingVoice], list[LeftOut]]:
+    recordings: Sequence[TrainingUtterance], analyser: Analyser
+) -> tuple[list[SpeakerBatch], list[LeftOut]]:
     voices, faults = analyser.analyse(recordings, "all")
     for _, error in faults:
         log.warning("%s (left out)", error)
@@ -71,7 +71,7 @@ def analyse_all(
 
 
 def require_speech(
-    voices: Sequence[TrainingVoice], seconds: float, analyser: Analyser, corpus: object
+    voices: Sequence[SpeakerBatch], seconds: float, analyser: Analyser, corpus: object
 ) -> None:
     if sum(voice.speech_frames for voice in voices) * analyser.front_end.step < seconds:
         raise AarError(
@@ -108,7 +108,7 @@ def _clean_up(
     return clean(everyone.voices, fits), aligning, passes.curve
 
 
-def _discard(voices: Sequence[TrainingVoice]) -> None:
+def _discard(voices: Sequence[SpeakerBatch]) -> None:
     for voice in voices:
         for path in (voice.path, *(extra.path for extra in voice.extras)):
             path.unlink()

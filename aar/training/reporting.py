@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from aar.errors import AarError
-from aar.jobs.confidence import UNPROVEN
 from aar.model.model import Model, Summary
 from aar.progress import log
-from aar.training.bulletins import LONG_SECONDS
-from aar.training.checks import Check
-from aar.training.selection import FEWEST_TO_TUNE
-from aar.training.voices import TrainingVoice
+from aar.recognition.confidence import UNPROVEN
+from aar.training.bulletins.bootstrap import LONG_SECONDS
+from aar.training.dataset import SpeakerBatch
+from aar.training.holdout import FEWEST_TO_TUNE
+from aar.training.validate import Check
 
 _WARNINGS_SHOWN = 5
 _USELESS_WER, _CHANCE_WER = 0.95, 0.7
@@ -32,7 +32,7 @@ def announce(checked: Check, corpus: object) -> None:
         raise AarError(f"{corpus}: no recording can be used; mend the faults named above")
 
 
-def summarise(voices: Sequence[TrainingVoice], checked: Check, transcripts_fit: bool) -> Summary:
+def summarise(voices: Sequence[SpeakerBatch], checked: Check, transcripts_fit: bool) -> Summary:
     used = [recording for voice in voices for recording in voice.recordings]
     files = {recording.utterance.audio for recording in used}
     recordings = sum(not item.voice for item in used) + sum(

@@ -9,15 +9,15 @@ import numpy as np
 
 from aar.errors import AarError
 from aar.files.notes import NOTE, spoken_text
-from aar.files.plain import read_lines
-from aar.language.lexicon import FIRST_SOUND, Lexicon, build_lexicon
+from aar.files.text import read_lines
+from aar.language.lexicon import FIRST_PHONE, Lexicon, build_lexicon
 from aar.progress import log
 from aar.text.characters import as_written, is_spelling
+from aar.text.g2p_rules import Rules
 from aar.text.normalise import normalise
-from aar.text.rules import Rules
-from aar.text.script import Script
 from aar.text.syllables import Syllabifier
-from aar.training.selection import Recording
+from aar.text.written import WrittenText
+from aar.training.holdout import TrainingUtterance
 
 Sentence = list[str]
 _LONGEST_SENTENCE = 60  # words
@@ -32,7 +32,7 @@ def read_sentences(path: Path, rules: Rules | None = None) -> list[Sentence]:
 
 
 def transcript_sentences(
-    recordings: Iterable[Recording], long_seconds: float, rules: Rules
+    recordings: Iterable[TrainingUtterance], long_seconds: float, rules: Rules
 ) -> list[Sentence]:
     """A bulletin's text is cut up, even with no breaks, so that a part can be held back."""
     sentences = []
@@ -40,7 +40,7 @@ def transcript_sentences(
         if item.seconds <= long_seconds:
             sentences.append(item.words)
             continue
-        for words in Script.parse(item.utterance.text, rules).sentences():
+        for words in WrittenText.parse(item.utterance.text, rules).sentences():
             starts = range(0, len(words), _LONGEST_SENTENCE)
             sentences += [words[at : at + _LONGEST_SENTENCE] for at in starts]
     return sentences
@@ -90,7 +90,7 @@ def heard_lexicon(transcripts: Iterable[Sentence], syllabifier: Syllabifier) -> 
     counts = Counter(word for words in transcripts for word in words)
     lexicon = build_lexicon(counts, syllabifier)
     del counts[NOTE]
-    heard = np.count_nonzero(lexicon.examples[FIRST_SOUND:])
+    heard = np.count_nonzero(lexicon.examples[FIRST_PHONE:])
     log.info("The transcripts hold %d distinct words and %d syllables", len(counts), heard)
     orthography = syllabifier.rules.orthography
     if unusual := sorted({*orthography.initial, *orthography.medial, *orthography.borrowed}):

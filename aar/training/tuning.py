@@ -9,19 +9,19 @@ from msgspec import structs
 from rapidfuzz.distance import Levenshtein
 from scipy.ndimage import gaussian_filter
 
-from aar.files.config import Weights, override
-from aar.jobs.confidence import UNPROVEN, calibrate
-from aar.jobs.decoder import Decoder
-from aar.jobs.hearing import Heard
+from aar.config import Weights, override
+from aar.evaluation.edit_distance import count_edits, pair_words
 from aar.language.lexicon import Lexicon
 from aar.model.model import Model, Tuned
 from aar.progress import log, track
+from aar.recognition.confidence import UNPROVEN, calibrate
+from aar.recognition.decoder import Decoder
+from aar.recognition.scores import Heard
 from aar.search.lattice import Lattice, score_arcs
-from aar.search.paths import Paths, best_arcs, expand_histories, step_scores
-from aar.signal.voice import Voice
-from aar.text.edits import count_edits, pair_words
-from aar.training.networks import encode_voice
-from aar.training.voices import TrainingVoice
+from aar.search.rescoring import ExpandedLattice, best_arcs, expand_histories, expanded_scores
+from aar.signal.chunks import Voice
+from aar.training.dataset import SpeakerBatch
+from aar.training.nnet import encode_voice
 from aar.workers import parallel_map
 
 # Weights that change the acoustic scores, and the values tried beside the configured one.
@@ -45,17 +45,17 @@ class _Trial:
     heard: Heard
     lexicon: Lexicon
     lattice: Lattice
-    paths: Paths
+    paths: ExpandedLattice
     acoustic: dict[Weights, np.ndarray]
 
     def errors(self, scored_with: Weights, weights: Weights) -> int:
-        scores = step_scores(self.paths, self.lattice, self.acoustic[scored_with], weights)
+        scores = expanded_scores(self.paths, self.lattice, self.acoustic[scored_with], weights)
         pieces = self.lattice.words[best_arcs(self.paths, scores)]
         return Levenshtein.distance(self.reference, self.lexicon.decode(pieces))
 
 
 def tune_presets(
-    model: Model, voices: Sequence[TrainingVoice], held_back: str, cores: int
+    model: Model, voices: Sequence[SpeakerBatch], held_back: str, cores: int
 ) -> list[Tuned]:
     """A model with an encoder is first tuned as `standard`, without it."""
     weights, names = model.config.weights, model.config.training.tuned
@@ -90,7 +90,7 @@ def tune_presets(
     return results
 
 
-def tune(model: Model, voices: Sequence[TrainingVoice], names: Sequence[str], cores: int) -> Tuned:
+def tune(model: Model, voices: Sequence[SpeakerBatch], names: Sequence[str], cores: int) -> Tuned:
     """The best language weight and word penalty, and the best value of each weight in `names`."""
     decoder, start = Decoder(model), model.config.weights
     options = {
@@ -99,7 +99,7 @@ def tune(model: Model, voices: Sequence[TrainingVoice], names: Sequence[str], co
     }
     others = {w: decoder.with_weights(w) for own in [[start], *options.values()] for w in own}
 
-    def hear(voice: TrainingVoice) -> list[tuple[list[str], Heard]]:
+    def hear(voice: SpeakerBatch) -> list[tuple[list[str], Heard]]:
         encoder = model.encoder if start.encoder else None
         encoded = encode_voice(voice, encoder, model.config.features) if encoder else []
         heard = decoder.hearing.hear(Voice(voice.clips, np.load(voice.path), encoded), True)
@@ -108,7 +108,7 @@ def tune(model: Model, voices: Sequence[TrainingVoice], names: Sequence[str], co
     def prepare(item: tuple[list[str], Heard]) -> _Trial:
         lattice = decoder.lattice(item[1])
         acoustic = {
-            weights: score_arcs(lattice, decoder.word_models, other.evidence(item[1]))
+            weights: score_arcs(lattice, decoder.word_hmms, other.evidence(item[1]))
             for weights, other in others.items()
         }
         paths = expand_histories(lattice, acoustic[start], model.ngrams, start)

@@ -1,0 +1,1 @@
+"""Changing a finished model: `aar adapt`."""

@@ -1,0 +1,93 @@
+"""Make a new model from an old one: with more words or text, other n-grams, or a new voice."""
+
+import codecs
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from msgspec import structs
+from threadpoolctl import threadpool_limits
+
+from aar.adaptation import lm as new_words
+from aar.adaptation.acoustic import adapt_acoustics
+from aar.config import Overrides, override
+from aar.errors import AarError
+from aar.files.text import PathName
+from aar.model.model import Model
+from aar.model.storage import check_destination, load_model, save_model
+from aar.training import reporting, texts
+from aar.training.bulletins.bootstrap import LONG_SECONDS
+from aar.training.left_out import LeftOut, report_left_out
+from aar.training.validate import check_with
+from aar.workers import Workers
+
+_ADAPTED = (
+    b"> This model was made by `aar adapt` from the one described below. The credits and licences\n"
+    b"> hold for it too. The figures were measured before it was adapted.\n\n"
+)
+
+
+def adapt(
+    model: PathName | Model,
+    output: PathName | None = None,
+    *,
+    corpus: PathName | None = None,
+    text: PathName | None = None,
+    words: PathName | None = None,
+    arpa: PathName | None = None,
+    tier: str | Sequence[str] = (),
+    channel: int | None = None,
+    config: Overrides = None,
+    jobs: int | None = None,
+    overwrite: bool = False,
+) -> Model:
+    """The model with each of these taken in, saved in `output`. The old one stays as it is.
+
+    `corpus` is transcribed speech of the new voice, `text` has sentences like those to come,
+    `words` lists words, and `arpa` is a language model to use in place of the model's own.
+    `tier` and `channel` choose within the corpus, as for `train`.
+    """
+    if not (corpus or text or words or arpa):
+        raise AarError("there is nothing to adapt to; give --corpus, --text, --words or --arpa")
+    if output is not None:
+        check_destination(Path(output), overwrite)
+    workers = Workers.start(jobs, None)
+    new = model if isinstance(model, Model) else load_model(model)
+    new = new.configured(override(new.config, config))
+    if arpa:
+        new = new_words.use_arpa(new, Path(arpa))
+    if text:
+        new = new_words.add_text(new, texts.read_sentences(Path(text), new.rules), text)
+    if words:
+        listed = [word for line in texts.read_sentences(Path(words), new.rules) for word in line]
+        new = new_words.add_words(new, listed, words)
+    left_out: list[LeftOut] = []
+    if corpus:
+        checked = check_with(
+            corpus, lambda _: new.syllabifier, new.config, workers.cores, tier, channel
+        )
+        reporting.announce(checked, corpus)
+        recordings = checked.for_model_of(new.summary.recorded_rate)
+        with tempfile.TemporaryDirectory(prefix="aar-") as folder, threadpool_limits(1, "blas"):
+            new, left_out = adapt_acoustics(new, recordings, Path(folder), workers, corpus)
+        left_out = checked.left_out + left_out
+        sentences = texts.transcript_sentences(checked.recordings, LONG_SECONDS, new.rules)
+        new = new_words.add_text(new, sentences, corpus)
+    tuned = [
+        structs.replace(own, weights=new.config.weights) if own is new.tuning else own
+        for own in new.tuned
+    ]
+    new = replace(new, tuned=tuned, documents=_marked_as_adapted(new.documents)).rounded()
+    if output is not None:
+        save_model(new, output, overwrite)
+    report_left_out(left_out, None if output is None else Path(output), overwrite)
+    return new
+
+
+def _marked_as_adapted(documents: dict[str, bytes]) -> dict[str, bytes]:
+    """The card and licences go with the new model, but the card's figures are the old one's."""
+    marked = dict(documents)
+    if not documents.get("README.md", _ADAPTED).startswith(_ADAPTED):
+        marked["README.md"] = _ADAPTED + documents["README.md"].removeprefix(codecs.BOM_UTF8)
+    return marked

@@ -1,0 +1,1 @@
+"""Reading a corpus: recordings, their transcripts and their speakers."""

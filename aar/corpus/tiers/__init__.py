@@ -1,0 +1,1 @@
+"""Choosing the tiers that hold the speech, and making utterances of them."""

@@ -1,0 +1,1 @@
+"""Pretrained speech encoders, whose outputs feed a stream."""

@@ -1,1 +1,0 @@
-"""What users do with a model: recognize, score and segment."""

@@ -1,0 +1,1 @@
+"""From audio to a transcript, an alignment or segments."""

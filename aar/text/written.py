@@ -1,0 +1,75 @@
+"""A long transcript: its words as the user wrote them, and where its sentences end."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+import numpy as np
+
+from aar.files.notes import NOTE, SENTENCE_MARKS, split_notes, spoken_text
+from aar.text.g2p_rules import Rules
+from aar.text.normalise import Normaliser, normaliser
+
+_SENTENCE_END = re.compile(r"([.!?…।॥።፧։؟۔။។᱾།。！？])[\"'”’»)\]]*$")
+_TOKEN = re.compile(r"[^\s፡]+፡*|\n")  # Ethiopic may part its words with ፡ alone
+
+
+@dataclass(frozen=True)
+class WrittenText:
+    words: list[str]  # normalised, with NOTE for each note
+    written: list[str]  # the user's tokens, with their punctuation
+    owners: np.ndarray  # (words,) the token that each word comes from
+    breaks: np.ndarray  # (words + 1,) whether a line or sentence ends before each word
+
+    @classmethod
+    def parse(cls, text: str, rules: Rules | None = None) -> "WrittenText":
+        cutter = normaliser(rules)
+        tokens = list(_tokens(re.sub(r"\r\n?", "\n", text), cutter))
+        unquoted = iter(cutter.unquote([word for _, quoted in tokens for word in quoted]))
+        words, written, owners, breaks = list[str](), list[str](), list[int](), [True]
+        opening = ""  # punctuation that stands before the first word
+        for token, quoted in tokens:
+            own = [word for word in islice(unquoted, len(quoted)) if word]
+            if own:
+                words += own
+                owners += [len(written)] * len(own)
+                breaks += [False] * len(own)
+                written.append(opening + token)
+                opening = ""
+            elif token != "\n" and written:
+                written[-1] += " " + token
+            elif token != "\n":
+                opening += token + " "
+            breaks[-1] |= token == "\n" or _ends_sentence(token, own)
+        breaks[-1] = True
+        return cls(words, written, np.array(owners, np.int64), np.array(breaks))
+
+    def sentences(self, first: int = 0, last: int | None = None) -> list[list[str]]:
+        """Words first:last, cut at the breaks."""
+        last = len(self.words) if last is None else last
+        cuts = sorted({first, last, *(first + np.flatnonzero(self.breaks[first:last])).tolist()})
+        return [self.words[a:b] for a, b in pairwise(cuts)]
+
+    def quote(self, first: int, last: int) -> str:
+        """Words first:last, as written."""
+        return (
+            " ".join(self.written[self.owners[first] : self.owners[last - 1] + 1])
+            if first < last
+            else ""
+        )
+
+
+def _tokens(text: str, cutter: Normaliser) -> Iterator[tuple[str, list[str]]]:
+    """Each written token or line end, and its words."""
+    for place, part in enumerate(split_notes(text)):
+        if place % 2:
+            yield part, [] if part.lower() in SENTENCE_MARKS else [NOTE]
+        else:
+            yield from ((token, cutter.split(spoken_text(token))) for token in _TOKEN.findall(part))
+
+
+def _ends_sentence(token: str, words: list[str]) -> bool:
+    """A mark that its word keeps is a letter, as ? may be."""
+    found = _SENTENCE_END.search(token)
+    return found is not None and not (words and words[-1].endswith(found[1]))

@@ -1,0 +1,1 @@
+"""Cutting long, untimed recordings into utterances."""
