@@ -242,14 +242,14 @@ def test_the_report_on_many_files_is_short(tmp_path):
         ([[1, 0], [0.02, 0]], [None] * 3),  # a quiet speaker is not on the dead channel
     ],
 )
-def test_each_speaker_is_heard_on_their_own_channel(tmp_path, mixing, channels):
+def test_each_speaker_is_read_on_their_own_channel(tmp_path, mixing, channels):
     tiers = {
         "Asha": [(0, 5, "mala kito"), (6, 8, "pelo nami")],
         "Bina": [(3, 4.5, "ruka tomi"), REPLIES[1]],
     }
     random, voices = np.random.default_rng(0), np.zeros((12 * 8000, 2))
-    for column, marks in enumerate(tiers.values()):
-        for start, end, _ in marks:
+    for column, intervals in enumerate(tiers.values()):
+        for start, end, _ in intervals:
             voices[int(start * 8000) : int(end * 8000), column] = 0.1
     noise = random.normal(0, 1e-4, voices.shape)
     soundfile.write(
@@ -304,8 +304,8 @@ def test_a_textgrid_that_is_cut_off_or_binary_is_named(tmp_path):
     ],
 )
 def test_silence_labels_follow_the_files_own_custom(tmp_path, labels, said):
-    marks = [(n * 0.3, (n + 1) * 0.3, label) for n, label in enumerate(labels) if label]
-    (only,) = read_grid(tmp_path, {"words": marks}).utterances
+    intervals = [(n * 0.3, (n + 1) * 0.3, label) for n, label in enumerate(labels) if label]
+    (only,) = read_grid(tmp_path, {"words": intervals}).utterances
     assert only.text == said and len(only.word_times) == len(said.split())
 
 

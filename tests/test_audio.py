@@ -60,15 +60,15 @@ def read(audio, rate=None, channel=None):
     return read_samples(as_source(audio, rate, channel), RATE)
 
 
-def likeness(heard, wanted):
-    return abs(np.corrcoef(heard[: len(wanted)], wanted[: len(heard)])[0, 1])
+def likeness(samples, wanted):
+    return abs(np.corrcoef(samples[: len(wanted)], wanted[: len(samples)])[0, 1])
 
 
-def find(heard, wanted):
+def find(samples, wanted):
     """The time at which `wanted` starts."""
-    size = len(heard) + len(wanted)
-    match = np.fft.irfft(np.fft.rfft(heard, size) * np.fft.rfft(wanted, size).conj(), size)
-    return match[: len(heard)].argmax() / RATE
+    size = len(samples) + len(wanted)
+    match = np.fft.irfft(np.fft.rfft(samples, size) * np.fft.rfft(wanted, size).conj(), size)
+    return match[: len(samples)].argmax() / RATE
 
 
 def unknown_length_flac():
@@ -91,14 +91,14 @@ TWO_PARTS = {
 
 
 @pytest.mark.parametrize("kind", TWO_PARTS)
-def test_a_file_is_heard_whole(kind, capfd):
+def test_a_file_is_read_whole(kind, capfd):
     source = as_source(TWO_PARTS[kind](), None)
-    heard = read_samples(source, RATE)
-    assert len(heard) / RATE == pytest.approx(read_header(source)[0], abs=0.002)
-    assert len(heard) / RATE == pytest.approx(2 * SECONDS, abs=0.25)
-    start = find(heard, OTHER)
+    samples = read_samples(source, RATE)
+    assert len(samples) / RATE == pytest.approx(read_header(source)[0], abs=0.002)
+    assert len(samples) / RATE == pytest.approx(2 * SECONDS, abs=0.25)
+    start = find(samples, OTHER)
     assert start == pytest.approx(SECONDS, abs=0.2)
-    assert likeness(heard[round(start * RATE) :], OTHER) > 0.8 and not capfd.readouterr().err
+    assert likeness(samples[round(start * RATE) :], OTHER) > 0.8 and not capfd.readouterr().err
 
 
 CUT = {
@@ -117,19 +117,19 @@ CUT = {
 def test_a_cut_off_file_gives_what_is_there_and_one_warning(kind, tmp_path, capfd):
     data = CUT[kind]()
     (path := tmp_path / f"cut.{kind}").write_bytes(data[: len(data) * 3 // 4])
-    heard = read(path)
-    assert 0.5 < len(heard) / len(VOICE) < 0.85
-    assert likeness(heard[round(find(heard, VOICE[:RATE]) * RATE) :], VOICE) > 0.8
+    samples = read(path)
+    assert 0.5 < len(samples) / len(VOICE) < 0.85
+    assert likeness(samples[round(find(samples, VOICE[:RATE]) * RATE) :], VOICE) > 0.8
     assert len(read(Excerpt(path, 1, 2))) == RATE
     (line,) = capfd.readouterr().err.splitlines()
     assert line.startswith(f"warning: {path}") and "cut off" in line
 
 
 @pytest.mark.parametrize("stated", [0, 20_000])
-def test_a_wav_whose_header_was_never_finished_is_heard_whole(stated, capfd):
+def test_a_wav_whose_header_was_never_finished_is_read_whole(stated, capfd):
     data = saved()
-    heard = read(data[:40] + stated.to_bytes(4, "little") + data[44:])
-    np.testing.assert_allclose(heard, VOICE, atol=1e-4)
+    samples = read(data[:40] + stated.to_bytes(4, "little") + data[44:])
+    np.testing.assert_allclose(samples, VOICE, atol=1e-4)
     assert "unfinished" in capfd.readouterr().err
 
 
@@ -147,7 +147,7 @@ def test_an_m4a_with_no_index_is_refused_with_the_cause():
 
 
 @pytest.mark.parametrize("form", ["mp4", "matroska"])
-def test_the_default_track_is_heard_at_its_times_against_the_video(form):
+def test_the_default_track_is_read_at_its_times_against_the_video(form):
     with av.open(data := io.BytesIO(), "w", form) as container:
         picture = container.add_stream("mpeg4", 5, width=16, height=16)
         commentary, default = add_track(container, "aac"), add_track(container, "aac")
@@ -158,9 +158,9 @@ def test_the_default_track_is_heard_at_its_times_against_the_video(form):
             if packet.pts * packet.time_base > 2 + SECONDS:
                 packet.pts = packet.dts = packet.pts + round(3 / packet.time_base)
             container.mux(packet)
-    heard = read(data)
-    assert find(heard, VOICE) == pytest.approx(2, abs=0.03)
-    assert find(heard, OTHER) == pytest.approx(5 + SECONDS, abs=0.03)
+    samples = read(data)
+    assert find(samples, VOICE) == pytest.approx(2, abs=0.03)
+    assert find(samples, OTHER) == pytest.approx(5 + SECONDS, abs=0.03)
 
 
 @pytest.mark.parametrize(
@@ -170,10 +170,8 @@ def test_the_default_track_is_heard_at_its_times_against_the_video(form):
 def test_excerpts_are_exact_and_decode_little_else(form, options, tmp_path, monkeypatch):
     (path := tmp_path / "long").write_bytes(encoded(form, np.tile(VOICE, 4), RATE, **options))
     seconds, rate = read_header(path)
-    decoded, decode = [], ffmpeg._Decoder.decode
-    monkeypatch.setattr(
-        ffmpeg._Decoder, "decode", lambda *given: decoded.append(1) or decode(*given)
-    )
+    decoded, decode = [], ffmpeg._Codec.decode
+    monkeypatch.setattr(ffmpeg._Codec, "decode", lambda *given: decoded.append(1) or decode(*given))
     whole = read_samples(path, rate)
     starts = np.random.default_rng(0).permutation(np.arange(0.25, seconds - 2, 2))
     with ThreadPoolExecutor(3) as pool:
@@ -227,9 +225,9 @@ def test_mixing_neither_cancels_nor_buries_a_voice(kind):
     channels = np.stack(ONE_VOICE[kind], axis=1)
     live = mix_live(channels, 333)
     np.testing.assert_array_equal(live, mix_live(channels, 50_000))
-    for heard in (read(channels, RATE), read(saved(channels, subtype="FLOAT")), live):
-        assert max(likeness(heard, np.roll(VOICE, delay)) for delay in (0, 12)) > 0.99
-        assert heard.std() > 0.6 * VOICE.std() and len(heard) == len(VOICE)
+    for samples in (read(channels, RATE), read(saved(channels, subtype="FLOAT")), live):
+        assert max(likeness(samples, np.roll(VOICE, delay)) for delay in (0, 12)) > 0.99
+        assert samples.std() > 0.6 * VOICE.std() and len(samples) == len(VOICE)
 
 
 def test_music_on_the_other_channel_is_kept_out():
@@ -243,8 +241,8 @@ def test_music_on_the_other_channel_is_kept_out():
 def test_a_speaker_on_a_hissing_channel_is_not_dropped():
     first, second = np.r_[VOICE, 0 * OTHER], np.r_[0 * VOICE, OTHER]
     hiss = np.random.default_rng(0).normal(0, OTHER.std() / 2, len(second))
-    heard = read(np.stack([first, second + hiss], axis=1), RATE)
-    assert likeness(heard[len(VOICE) :], OTHER) > 0.8
+    samples = read(np.stack([first, second + hiss], axis=1), RATE)
+    assert likeness(samples[len(VOICE) :], OTHER) > 0.8
 
 
 def test_noise_that_starts_late_is_not_taken_for_a_voice():
@@ -253,12 +251,12 @@ def test_noise_that_starts_late_is_not_taken_for_a_voice():
 
 
 @pytest.mark.parametrize("leak", [0, 0.1, -0.3])
-def test_a_speaker_on_each_channel_is_heard_mixed_or_alone(leak, tmp_path):
+def test_a_speaker_on_each_channel_is_read_mixed_or_alone(leak, tmp_path):
     first, second = np.r_[VOICE, NOISE * 4e-4], np.r_[NOISE[::-1] * 4e-4, OTHER / 3]
     channels = np.stack([first + leak * second, second + leak * first], axis=1)
     (path := tmp_path / "two.wav").write_bytes(saved(channels, subtype="FLOAT"))
-    for heard in (read(path), mix_live(channels, 999)):
-        for part, voice in zip(np.split(heard, 2), (VOICE, OTHER / 3), strict=True):
+    for samples in (read(path), mix_live(channels, 999)):
+        for part, voice in zip(np.split(samples, 2), (VOICE, OTHER / 3), strict=True):
             assert likeness(part, voice) > 0.95 and part.std() > 0.4 * voice.std()
     np.testing.assert_allclose(read(Excerpt(path, 1, 2)), read(path)[RATE : 2 * RATE], atol=1e-6)
     np.testing.assert_array_equal(read(Excerpt(path, 1, channel=2)), channels[RATE:, 1])

@@ -1,4 +1,4 @@
-"""Corpus layouts, time marks, audio containers and `aar check`."""
+"""Corpus layouts, annotations, audio containers and `aar check`."""
 
 import json
 import shutil
@@ -239,7 +239,7 @@ SENTENCES = [(0.5, 2.0, "one & two"), (61.0, 63.25, "ta mu")]
         ("a.textgrid", "short_textgrid"),
     ],
 )
-def test_sentence_marks_in_every_format(tmp_path, name, content, encode):
+def test_sentence_intervals_in_every_format(tmp_path, name, content, encode):
     if content.endswith("textgrid"):
         other = [(0.5, 2.0, "un et deux"), (61.0, 63.25, "x y")]
         content = grid_text(
@@ -260,7 +260,7 @@ def test_sentence_marks_in_every_format(tmp_path, name, content, encode):
         },
     ],
 )
-def test_word_and_syllable_marks_become_timed_words(tmp_path, files):
+def test_word_and_syllable_intervals_become_timed_words(tmp_path, files):
     first, second = read_corpus(lay_out(tmp_path, files | {"a.wav": ""})).utterances
     assert (first.text, second.text) == ("sama tiku", "mu")
     np.testing.assert_allclose(np.add(first.word_times, first.span[0]), [[1, 1.4], [1.4, 1.8]])
@@ -278,22 +278,22 @@ def test_a_label_without_its_times_is_named(tmp_path):
         read_corpus(lay_out(tmp_path, {"a.wav": "", "a.txt": "0.5\t1\tmu\nn/a\t2\tta\n2\t3\tmu"}))
 
 
-def test_training_from_word_marks_names_bad_intervals_and_keeps_the_rest(
+def test_training_from_word_intervals_names_bad_intervals_and_keeps_the_rest(
     tmp_path, cli, test_corpus
 ):
     for speaker in range(3):
-        random, parts, marks = np.random.default_rng(speaker), [], []
+        random, parts, intervals = np.random.default_rng(speaker), [], []
         for seed in range(25):
             words = random.choice(WORDS, 5).tolist()
             samples, times = say(words, speaker, seed)
             start = sum(map(len, parts)) / RATE
-            marks += [
+            intervals += [
                 (round(start + a, 3), round(start + b, 3), word)
                 for (a, b), word in zip(times, words, strict=True)
             ]
             parts.append(samples)
         soundfile.write(tmp_path / f"{speaker}.wav", np.concatenate(parts), RATE)
-        text = grid_text(tmp_path, {"words": [*marks, (500, 501, "mu"), (600, 601.5, "ta")]})
+        text = grid_text(tmp_path, {"words": [*intervals, (500, 501, "mu"), (600, 601.5, "ta")]})
         (tmp_path / f"{speaker}.TextGrid").write_text(text.replace("601.5", "590", 1))
     run = cli("train", tmp_path, "-o", tmp_path / "model")
     assert (

@@ -23,10 +23,10 @@ class AudioFinder:
         if os.path.isfile(path) or path.parent != self._folder:
             return path
         key = path.stem if path.suffix.lower() in AUDIO_SUFFIXES else path.name
-        found = self._by_stem.get(fold(key), [])
-        found = [own for own in found if fold(own.name) == fold(path.name)] or found
-        found = [own for own in found if own.parent.name == self._part] or found
-        return found[0] if len(found) == 1 else path
+        matches = self._by_stem.get(fold(key), [])
+        matches = [audio for audio in matches if fold(audio.name) == fold(path.name)] or matches
+        matches = [audio for audio in matches if audio.parent.name == self._part] or matches
+        return matches[0] if len(matches) == 1 else path
 
     def at(self, name: str) -> Path:
         """By its path, in any Unicode form or letter case that leaves no doubt."""
@@ -53,8 +53,8 @@ class AudioFinder:
 
     @cached_property
     def _by_stem(self) -> dict[str, list[Path]]:
-        found: dict[str, list[Path]] = {}
+        by_stem: dict[str, list[Path]] = {}
         for path in list_files(self._folder):
             if path.suffix.lower() in AUDIO_SUFFIXES:
-                found.setdefault(fold(path.stem), []).append(path)
-        return found
+                by_stem.setdefault(fold(path.stem), []).append(path)
+        return by_stem

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from aar.corpus.annotations.reader import MARK_SUFFIXES
+from aar.corpus.annotations.reader import ANNOTATION_SUFFIXES
 from aar.corpus.folders import list_files, read_pairs
 from aar.corpus.kaldi import read_kaldi
 from aar.corpus.manifests import MANIFEST_SUFFIXES, read_manifests
@@ -35,12 +35,13 @@ def read_corpus(
 
     `tiers` names the tiers that hold the speech. `channel`, from 1, overrides the corpus's own.
     """
-    place, report = Path(path), TierReport(tiers)
+    place = Path(path)
+    report = TierReport(tiers)
     if place.is_dir():
         corpus = _read_folder(place, part, report)
     elif place.suffix.lower() in AUDIO_SUFFIXES:
         raise AarError(f"{place}: audio is not a corpus; give its folder, or a manifest")
-    elif place.suffix.lower() in MARK_SUFFIXES:
+    elif place.suffix.lower() in ANNOTATION_SUFFIXES:
         raise AarError(f"{place}: time marks are not a corpus; give their folder, with the audio")
     else:
         corpus = read_manifests([place])
@@ -55,17 +56,15 @@ def read_corpus(
             f"{place}: channel {channel} is heard for {moved:,} utterances that are on another; "
             "leave --channel out to hear each on its own"
         )
-    utterances = [_settled(utterance, channel) for utterance in corpus.utterances]
-    return Corpus(utterances, corpus.faults, report.lines(), warnings)
+    utterances = [_normalised(utterance, channel) for utterance in corpus.utterances]
+    return Corpus(utterances, corpus.faults, tiers=report.lines(), warnings=warnings)
 
 
-def _settled(utterance: Utterance, channel: int | None) -> Utterance:
-    """With one spelling for each speaker, however it was typed, and on the channel asked for."""
+def _normalised(utterance: Utterance, channel: int | None) -> Utterance:
+    """With one name for each speaker, however it was typed, and on the channel asked for."""
     speaker = unicodedata.normalize("NFC", " ".join(utterance.speaker.split()))
-    if speaker == utterance.speaker and channel is None:
-        return utterance
-    own = utterance.channel if channel is None else channel
-    return replace(utterance, speaker=speaker, channel=own)
+    channel = utterance.channel if channel is None else channel
+    return replace(utterance, speaker=speaker, channel=channel)
 
 
 def _read_folder(folder: Path, part: str, report: TierReport) -> Corpus:
@@ -80,18 +79,18 @@ def _read_folder(folder: Path, part: str, report: TierReport) -> Corpus:
     if corpus := read_pairs(folder, files, report):
         return corpus
     if metadata := [path for path in tables if path.stem.lower() == "metadata"]:
-        return _read_audio_folder(folder, metadata, part)
+        return _read_hugging_face(folder, metadata, part)
     indexes = [p for p in files if p.name.lower().startswith(_OPENSLR_INDEXES)]
     other_part = len(manifests) == 1 and manifests[0].stem.lower() in ("train", "test")
     if indexes or (len(manifests) == 1 and not other_part):
         return read_manifests(indexes or manifests)
-    fix = (
-        f"give a manifest, such as {manifests[0]}" if manifests else "put NAME.txt beside NAME.wav"
-    )
+    fix = "put NAME.txt beside NAME.wav"
+    if manifests:
+        fix = f"give a manifest, such as {manifests[0]}"
     raise AarError(f"{folder}: no audio file has a transcript of the same name; {fix}")
 
 
-def _read_audio_folder(folder: Path, metadata: list[Path], part: str) -> Corpus:
+def _read_hugging_face(folder: Path, metadata: list[Path], part: str) -> Corpus:
     """Hugging Face's layout: metadata files, and perhaps a folder for each part."""
 
     def part_of(path: Path) -> str | None:
@@ -99,12 +98,12 @@ def _read_audio_folder(folder: Path, metadata: list[Path], part: str) -> Corpus:
         words = re.split(r"[-._ \d/]+", "/".join(inside).lower())
         return next((_PARTS[word] for word in words if word in _PARTS), None)
 
-    own = {path.parent: path for path in reversed(metadata) if part_of(path) in (part, None)}
-    if not own:
+    by_folder = {path.parent: path for path in reversed(metadata) if part_of(path) in (part, None)}
+    if not by_folder:
         raise AarError(
             f"{folder}: it has no {part} part; give a part, such as {metadata[0].parent}"
         )
-    corpus = read_manifests(sorted(own.values()))
+    corpus = read_manifests(sorted(by_folder.values()))
     parts = [part_of(utterance.audio) for utterance in corpus.utterances]
     if part not in parts:
         return corpus

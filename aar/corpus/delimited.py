@@ -23,6 +23,7 @@ SEPARATORS = "\t|;,"
 _MOST_TITLE_LINES = 50
 
 Row = tuple[int, dict[str, str]]  # line number, and the value in each column that the file has
+_Record = tuple[int, list[str]]  # line number, and cells
 
 
 def read_table(lines: list[str], path: Path, text_heading: str = "") -> list[Row] | None:
@@ -30,10 +31,10 @@ def read_table(lines: list[str], path: Path, text_heading: str = "") -> list[Row
 
     `text_heading`, if the header has it, is the text column before all others.
     """
-    found = find_row(lines, lambda cells: {"path", "text"} <= find_columns(cells).keys())
-    if found is None:
+    header_row = find_row(lines, lambda cells: {"path", "text"} <= find_columns(cells).keys())
+    if header_row is None:
         return None
-    index, separator = found
+    index, separator = header_row
     header = split_cells(lines[index], separator)
     records = _records(lines[index + 1 :], index + 2, separator or " ", path)
     return list(_rows(records, header, find_columns(header, text_heading), path))
@@ -64,28 +65,23 @@ def find_columns(cells: list[str], text_heading: str = "") -> dict[str, int]:
     """The place of each known column among these headings."""
     names = [cell.strip().lower().replace(" ", "_").replace("-", "_") for cell in cells]
     columns = {
-        column: names.index(found[0])
+        column: names.index(present[0])
         for column, headings in HEADINGS.items()
-        if (found := [heading for heading in headings if heading in names])
+        if (present := [heading for heading in headings if heading in names])
     }
     if text_heading and text_heading in names:
         columns["text"] = names.index(text_heading)
     return columns
 
 
-def _records(
-    lines: list[str], first: int, separator: str, path: Path
-) -> Iterator[tuple[int, list[str]]]:
+def _records(lines: list[str], first: int, separator: str, path: Path) -> list[_Record]:
+    is_tsv = separator == "\t"
+    ended = (line + "\n" for line in lines)
     try:
-        reader = csv.reader(
-            (line + "\n" for line in lines),
-            delimiter=separator,
-            skipinitialspace=True,
-            strict=separator == "\t",
-        )
+        reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=is_tsv)
         records = [(first + reader.line_num - 1, cells) for cells in reader]
     except csv.Error as error:
-        if separator != "\t":
+        if not is_tsv:
             raise AarError(f"{path}: line {first + reader.line_num - 1}: {error}") from None
         records = None
     # A cell that holds a line break and a separator has swallowed rows after a stray quote.
@@ -95,15 +91,15 @@ def _records(
         for cell in map(str.strip, cells)
         if "\n" in cell and cell.count(separator) >= cell.count("\n") * (len(cells) - 1)
     ]
-    if separator == "\t" and (records is None or swallowed):  # most TSV writers do not quote
+    if is_tsv and (records is None or swallowed):  # most TSV writers do not quote
         records = [(number, line.split("\t")) for number, line in enumerate(lines, first)]
     elif swallowed:
         raise AarError(f"{path}: a quotation mark near line {swallowed[0]} is open; close it")
-    return iter(records or [])
+    return records or []
 
 
 def _rows(
-    records: Iterator[tuple[int, list[str]]], header: list[str], columns: dict[str, int], path: Path
+    records: list[_Record], header: list[str], columns: dict[str, int], path: Path
 ) -> Iterator[Row]:
     width = max(index for index, name in enumerate(header) if name) + 1
     for number, raw in records:

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 from aar.errors import AarError
@@ -26,13 +25,10 @@ class TimeColumns:
     def __init__(self, rows: list[Fields], is_json: bool):
         self._is_json = is_json
         self._cut = {row["path"] for row in rows if row.get("start")}
-        self._last_starts: dict[str, str] = {row["path"]: row.get("start", "") for row in rows}
-        self._length = cache(lambda audio: read_header(audio)[0])
+        self._last_starts = {row["path"]: row.get("start", "") for row in rows}
 
     def span(self, row: Fields, audio: Path, place: str) -> tuple[float, float] | None:
-        start, end, duration = (
-            _seconds(row.get(k, ""), place) for k in ("start", "end", "duration")
-        )
+        start, end, duration = (_seconds(row, key, place) for key in ("start", "end", "duration"))
         if start is None:
             needs_start = end is not None and ("start" in row or row["path"] in self._cut)
             if needs_start or (not self._is_json and row["path"] in self._cut):
@@ -47,19 +43,20 @@ class TimeColumns:
         is_last = self._last_starts[row["path"]] == row["start"]
         if "end" in row or not (self._is_json or (is_last and "duration" not in row)):
             raise AarError(f"{place} has no end; fill it in")
-        return (start, self._length(audio)) if start else None
+        return (start, read_header(audio)[0]) if start else None
 
     def _is_part(self, audio: Path, duration: float) -> bool:
         """Most durations only repeat the file's length, rounded."""
         with suppress(AarError):  # the file is named when it is read
-            return self._length(audio) - duration > (0.5 if duration.is_integer() else _ROUNDING)
+            seconds, _ = read_header(audio)
+            return seconds - duration > (0.5 if duration.is_integer() else _ROUNDING)
         return False
 
 
-def _seconds(text: str, place: str) -> float | None:
-    if not text.strip():
+def _seconds(row: Fields, column: str, place: str) -> float | None:
+    if not (text := row.get(column, "").strip()):
         return None
-    time = _TIME.fullmatch(text.strip().lower().replace(",", "."))
+    time = _TIME.fullmatch(text.lower().replace(",", "."))
     if not time:
         raise AarError(f"{place} has unreadable times; give them in seconds")
     hours, minutes, seconds = map(float, time.groups("0"))
@@ -72,7 +69,7 @@ class ChannelColumn:
     def __init__(self, rows: list[Fields]):
         values = {row.get("channel", "").strip().lower() for row in rows}
         values = {value for value in values if not _MIXED.fullmatch(value)}
-        numbers = {int(found[1]) for value in values if (found := _CHANNEL.fullmatch(value))}
+        numbers = {int(match[1]) for value in values if (match := _CHANNEL.fullmatch(value))}
         is_from_zero = 0 in numbers or any("first_channel" in row for row in rows)
         self._first = 0 if is_from_zero else 1
         self._is_read = bool(numbers or values & _SIDES.keys())
@@ -95,6 +92,6 @@ def channel_number(value: str, first: int, place: str) -> int:
     """The channel, from 1, that a side names, or a number that counts from `first`."""
     if value.lower() in _SIDES:
         return _SIDES[value.lower()]
-    if found := _CHANNEL.fullmatch(value.lower()):
-        return int(found[1]) - first + 1
+    if match := _CHANNEL.fullmatch(value.lower()):
+        return int(match[1]) - first + 1
     raise AarError(f"{place} has an unreadable channel; give its number, or A or B")

@@ -6,16 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from aar.corpus.annotations.intervals import fold
-from aar.corpus.annotations.reader import MARK_SUFFIXES, read_marks
+from aar.corpus.annotations.reader import ANNOTATION_SUFFIXES, read_annotations
 from aar.corpus.tiers.choice import choose_tiers
 from aar.corpus.tiers.report import TierReport
-from aar.corpus.tiers.utterances import marked_utterances, marking_faults
+from aar.corpus.tiers.utterances import add_passages, annotation_faults
 from aar.corpus.utterance import Corpus, Utterance
 from aar.errors import AarError
 from aar.files.audio import AUDIO_SUFFIXES
-from aar.files.text import read_lines
 
-_TRANSCRIPT_SUFFIXES = (*MARK_SUFFIXES, ".lab", ".txt")  # best first
+_TRANSCRIPT_SUFFIXES = (*ANNOTATION_SUFFIXES, ".lab", ".txt")  # best first
 
 
 def list_files(folder: Path) -> list[Path]:
@@ -43,8 +42,8 @@ def read_pairs(folder: Path, files: list[Path], report: TierReport) -> Corpus | 
         is_taken = bool(transcripts) and owners.setdefault(transcripts[0], audio) != audio
         try:
             if transcripts and not is_taken:
-                whole = Utterance(name, audio, name.rpartition("/")[0], "")
-                media = _add(corpus, whole, transcripts, report)
+                whole = Utterance(name, audio, speaker=name.rpartition("/")[0], text="")
+                media = _add_recording(corpus, whole, transcripts, report)
                 linked.update((audio.parent, fold(medium)) for medium in media)
             elif (audio.parent, fold(audio.name)) in linked:
                 corpus.warnings.append(f"{audio}: not used, as its ELAN file links other audio too")
@@ -62,7 +61,7 @@ def read_pairs(folder: Path, files: list[Path], report: TierReport) -> Corpus | 
         # A lone .txt may well be a note, unless it is numbered as its neighbours are.
         is_transcript = suffix != ".txt" or any(map(str.isdigit, path.stem))
         is_lone = suffix in _TRANSCRIPT_SUFFIXES and _key(path) not in paired
-        if is_lone and is_transcript and (path.parent in homes or suffix in MARK_SUFFIXES):
+        if is_lone and is_transcript and (path.parent in homes or suffix in ANNOTATION_SUFFIXES):
             corpus.faults.append(f"{path}: no audio; put {path.stem}.wav beside it")
     corpus.faults.sort(key=lambda fault: fault.partition(": ")[0])  # by file
     return corpus
@@ -84,12 +83,12 @@ def _pair(files: list[Path]) -> dict[Path, list[Path]]:
     for path in files:
         if unpaired and path.suffix.lower() == ".eaf" and _key(path) not in stems:
             with suppress(AarError):  # it is then named as having no audio
-                annotations = read_marks(path)
-                for medium in annotations.media if annotations else []:
-                    found = unpaired.get(fold(medium), [])
-                    found = [audio for audio in found if audio.parent == path.parent] or found
-                    if len(found) == 1 and not recordings[found[0]]:
-                        recordings[found[0]] = [path]
+                annotations = read_annotations(path)
+                for medium in [] if isinstance(annotations, str) else annotations.media:
+                    named = unpaired.get(fold(medium), [])
+                    named = [audio for audio in named if audio.parent == path.parent] or named
+                    if len(named) == 1 and not recordings[named[0]]:
+                        recordings[named[0]] = [path]
     return recordings
 
 
@@ -99,28 +98,27 @@ def _order(audio: Path, transcripts: list[Path]) -> tuple[bool, tuple[Path, str]
     return not transcripts, _key(transcripts[0] if transcripts else audio), is_lossy
 
 
-def _add(
+def _add_recording(
     corpus: Corpus, whole: Utterance, transcripts: list[Path], report: TierReport
 ) -> list[str]:
-    """Add a recording's utterances, and give the names of the media that its marks link."""
-    marked, plain = None, None
+    """Add a recording's utterances, and give the names of the media that its annotations link."""
+    annotated, plain = None, ""
     for path in transcripts:
-        if marked and path.suffix.lower() in MARK_SUFFIXES:
+        if annotated and path.suffix.lower() in ANNOTATION_SUFFIXES:
             continue
-        if (annotations := read_marks(path, whole.audio)) is None:
-            plain = plain or "\n".join(read_lines(path))
+        content = read_annotations(path, whole.audio)
+        if isinstance(content, str):
+            plain = plain or content
         else:
-            marked = marked or (path, annotations)
-    if not marked:
-        corpus.utterances.append(replace(whole, text=plain or ""))
+            annotated = annotated or (path, content)
+    if not annotated:
+        corpus.utterances.append(replace(whole, text=plain))
         return []
-    path, annotations = marked
+    path, annotations = annotated
     choice = choose_tiers(annotations.tiers, report.wanted, whole.audio, plain)
     report.add(path, choice)
-    found = marked_utterances(whole, path, choice, plain)
-    corpus.utterances.extend(found.utterances)
-    corpus.warnings.extend(found.warnings)
-    corpus.faults.extend(marking_faults(path, annotations, choice))
+    add_passages(corpus, whole, path, choice, plain)
+    corpus.faults.extend(annotation_faults(path, annotations, choice))
     return annotations.media
 
 

@@ -15,9 +15,9 @@ from aar.files.text import read_lines
 
 
 def read_kaldi(folder: Path) -> Corpus:
-    recordings, texts = _pairs(folder / "wav.scp"), _pairs(folder / "text")
+    recordings, texts = _read_table(folder / "wav.scp"), _read_table(folder / "text")
     segments, speakers, sides = (
-        _pairs(folder / name) if (folder / name).exists() else {}
+        _read_table(folder / name) if (folder / name).exists() else {}
         for name in ("segments", "utt2spk", "reco2file_and_channel")
     )
     # Kaldi's paths are relative to the recipe's folder, which is some way above the data.
@@ -32,7 +32,7 @@ def read_kaldi(folder: Path) -> Corpus:
         if name in sides and not entry.is_mono and count_channels(audio) > 1:
             place = f"{folder / 'reco2file_and_channel'}: `{name}`"
             side = sides[name].rpartition(" ")[2].rpartition("\t")[2]
-            entry = entry._replace(channel=channel_number(side, int(side != "0"), place))
+            entry = entry._replace(channel=channel_number(side, 0 if side == "0" else 1, place))
         return audio, entry
 
     corpus = Corpus()
@@ -53,14 +53,13 @@ def read_kaldi(folder: Path) -> Corpus:
             corpus.utterances.append(Utterance(name, audio, speaker, text, span, channel=channel))
         except AarError as error:
             corpus.faults.append(str(error))
-    untexted = [name for name in segments or recordings if name not in texts]
-    corpus.faults.extend(
-        f"{folder / 'text'}: no text for `{name}`; add a line for it" for name in untexted
-    )
+    for name in segments or recordings:
+        if name not in texts:
+            corpus.faults.append(f"{folder / 'text'}: no text for `{name}`; add a line for it")
     return corpus
 
 
-def _pairs(path: Path) -> dict[str, str]:
+def _read_table(path: Path) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for number, line in enumerate(read_lines(path), 1):
         if line.strip():

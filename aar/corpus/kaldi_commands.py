@@ -29,12 +29,12 @@ class _UnknownPartError(Exception):
 def read_entry(text: str, place: str) -> Entry:
     if not text.endswith("|"):
         return Entry(text.strip('"'))
+    pipeline = re.sub(r"\s2> ?/dev/null", " ", text)
     try:
-        words = shlex.shlex(
-            re.sub(r"\s2> ?/dev/null", " ", text), posix=True, punctuation_chars=True
-        )
-        words.whitespace_split, words.commenters = True, ""
-        commands = [list(own) for is_bar, own in groupby(words, "|".__eq__) if not is_bar]
+        words = shlex.shlex(pipeline, posix=True, punctuation_chars=True)
+        words.whitespace_split = True
+        words.commenters = ""
+        commands = [list(command) for is_bar, command in groupby(words, "|".__eq__) if not is_bar]
         first, *later = map(_read_command, commands)
         if first.file in _STREAMS or any(entry.file not in _STREAMS for entry in later):
             raise _UnknownPartError("|")
@@ -58,15 +58,16 @@ def _read_command(words: list[str]) -> Entry:
 
 def _split(words: list[str], flags: str, valued: str) -> list[tuple[str, str]]:
     """Each option that matches `valued` with its value, and each operand after an empty option."""
-    found, rest = [], iter(words)
+    options = []
+    rest = iter(words)
     for word in rest:
         if word == "-" or not word.startswith("-"):
-            found.append(("", word))
+            options.append(("", word))
         elif option := re.fullmatch(rf"({valued})(?:=?(\d.*)|=(.*))?", word):
-            found.append((option[1], option[2] or option[3] or next(rest, "")))
+            options.append((option[1], option[2] or option[3] or next(rest, "")))
         elif not re.fullmatch(flags, word):
             raise _UnknownPartError(word)
-    return found
+    return options
 
 
 def _only_operand(options: list[tuple[str, str]]) -> str:
@@ -77,18 +78,18 @@ def _only_operand(options: list[tuple[str, str]]) -> str:
 
 
 def _cat(words: list[str]) -> Entry:
-    return Entry(_only_operand(_split(words, "", "(?!)")))
+    return Entry(_only_operand(_split(words, flags="", valued="(?!)")))
 
 
 def _flac(words: list[str]) -> Entry:
     flags = r"-[cdsfF]+|--(decode|stdout|silent|totally-silent|force|decode-through-errors)"
-    return Entry(_only_operand(_split(words, flags, "-o")))
+    return Entry(_only_operand(_split(words, flags, valued="-o")))
 
 
 def _sph2pipe(words: list[str]) -> Entry:
-    options = _split(words, "-[pua]", "-[fc]")
+    options = _split(words, flags="-[pua]", valued="-[fc]")
     channel = dict(options).get("-c")
-    return Entry(_only_operand(options), int(channel) if channel else None, bool(channel))
+    return Entry(_only_operand(options), int(channel) if channel else None, is_mono=bool(channel))
 
 
 def _sox(words: list[str]) -> Entry:
@@ -121,7 +122,7 @@ def _ffmpeg(words: list[str]) -> Entry:
         r"|filter:a)"
     )
     options = _split(words, r"-(y|vn|nostdin|nostats|hide_banner|bitexact)", valued)
-    _only_operand(options)
+    _only_operand(options)  # refuses a second output
     (file,) = [value for option, value in options if option == "-i"]
     channel = None
     for option, value in options:
@@ -130,7 +131,7 @@ def _ffmpeg(words: list[str]) -> Entry:
             if not chosen or channel:
                 raise _UnknownPartError(value)
             channel = int(chosen[1] or chosen[2]) + 1
-    return Entry(file, channel, bool(channel) or ("-ac", "1") in options)
+    return Entry(file, channel, is_mono=bool(channel) or ("-ac", "1") in options)
 
 
 _PROGRAMS: dict[str, Callable[[list[str]], Entry]] = {

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from aar.corpus.audio_paths import AudioFinder
@@ -21,7 +22,8 @@ _FLEURS_COLUMNS = 7  # id, file, text, normalised text, letters, samples, gender
 def read_manifests(paths: Sequence[Path]) -> Corpus:
     corpus = Corpus()
     for path in paths:
-        lines, find = read_lines(path), AudioFinder(path.parent, path.stem)
+        lines = read_lines(path)
+        find = AudioFinder(path.parent, part=path.stem)
         is_json = any(re.match(r'[\s\[]*(\{\s*"|\{\s*$)', line) for line in lines[:10])
         table = _json_rows(lines, path, corpus.faults) if is_json else read_table(lines, path)
         numbered = list(_bare_rows(lines, path, find) if table is None else table)
@@ -35,15 +37,10 @@ def read_manifests(paths: Sequence[Path]) -> Corpus:
                 if not row["path"]:
                     raise AarError(f"{place} has no path; fill it in")
                 audio = find(row["path"])
-                utterance = Utterance(
-                    row["path"],
-                    audio,
-                    row.get("speaker", ""),
-                    row["text"],
-                    times.span(row, audio, place),
-                    channel=channels.channel(row, place),
-                )
-                corpus.utterances.append(utterance)
+                whole = Utterance(row["path"], audio, row.get("speaker", ""), row["text"])
+                span = times.span(row, audio, place)
+                channel = channels.channel(row, place)
+                corpus.utterances.append(replace(whole, span=span, channel=channel))
             except AarError as error:
                 corpus.faults.append(str(error))
     return corpus
@@ -78,23 +75,24 @@ def _bare_rows(lines: list[str], path: Path, find: AudioFinder) -> Iterator[Row]
     """A table with no header: a path or id, perhaps a speaker, and the text."""
 
     def is_fleurs(cells: list[str]) -> bool:
-        return len(cells) == _FLEURS_COLUMNS and cells[0].isdigit() and cells[5].isdigit()
+        is_numbered = len(cells) == _FLEURS_COLUMNS and cells[0].isdigit() and cells[5].isdigit()
+        return is_numbered and cells[1].endswith(".wav")
 
     def is_entry(cells: list[str]) -> bool:
         return len(cells) > 1 and os.path.isfile(find(cells[0]))
 
     filled = [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip("\t,; ")]
-    if find_row(lines, lambda cells: is_fleurs(cells) and cells[1].endswith(".wav"), "\t"):
+    if find_row(lines, is_fleurs, separators="\t"):
         for number, line in filled:
             cells = split_cells(line, "\t") + [""] * _FLEURS_COLUMNS
             yield number, {"path": cells[1], "text": cells[3]}
         return
-    if (found := find_row(lines, is_entry, [*SEPARATORS, None])) is None:
+    if (entry_row := find_row(lines, is_entry, [*SEPARATORS, None])) is None:
         raise AarError(
-            f"{path}: no header row found; start it with the columns path, speaker and text, "
+            f"{path}: no header row entry_row; start it with the columns path, speaker and text, "
             "parted by tabs or commas"
         )
-    first, separator = found
+    first, separator = entry_row
     if find_row(lines[: first + 1], lambda cells: "path" in find_columns(cells[:1]), [separator]):
         raise AarError(f"{path}: its header has no text column; add one named text")
     most_cuts = -1 if separator in ("\t", "|") else 1  # the others occur in text

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from aar.corpus.annotations.intervals import letters
-from aar.corpus.annotations.reader import read_marks
+from aar.corpus.annotations.reader import read_annotations
 from aar.corpus.tiers.choice import choose_tiers
 from aar.corpus.tiers.report import TierReport, quote_names
-from aar.corpus.tiers.utterances import group_marks, marking_faults
+from aar.corpus.tiers.utterances import annotation_faults, group_intervals
 from aar.errors import AarError
-from aar.files.text import MOST_LINE_CHARACTERS, read_lines
+from aar.files.text import MOST_LINE_CHARACTERS
 from aar.progress import log
 
 
@@ -20,14 +20,15 @@ def read_transcript(
 
     Given a `channel` of `audio`, speakers who have another channel are left out.
     """
-    report, annotations = TierReport(tiers), read_marks(path)
-    if annotations is None:
+    report = TierReport(tiers)
+    annotations = read_annotations(path)
+    if isinstance(annotations, str):
         report.check_wanted(path)
-        return "\n".join(read_lines(path)), []
+        return annotations, []
     choice = choose_tiers(annotations.tiers, report.wanted, audio)
     report.add(path, choice)
     report.check_wanted(path)
-    faults = marking_faults(path, annotations, choice)
+    faults = annotation_faults(path, annotations, choice)
     if not choice.used:
         raise AarError(faults[0])
     timed_lines: list[tuple[float, str]] = []
@@ -36,14 +37,14 @@ def read_transcript(
             name = quote_names([candidate.tier.name])
             faults.append(f"{path}: tier {name} is left out, as it is not on channel {channel}")
             continue
-        passages = list(group_marks(candidate.marks, None))
-        timed_lines += [(passage.marks[0].start, passage.text) for passage in passages]
+        passages = list(group_intervals(candidate.intervals))
+        timed_lines += [(passage.intervals[0].start, passage.text) for passage in passages]
         # A note alone still takes up audio, and words whose times are wrong were still said.
-        grouped = {mark.start for passage in passages for mark in passage.marks}
+        grouped = {interval.start for passage in passages for interval in passage.intervals}
         timed_lines += [
-            (mark.start, mark.text)
-            for mark in candidate.marks
-            if mark.problem or not (letters(mark.text) or max(mark.start, 0) in grouped)
+            (interval.start, interval.text)
+            for interval in candidate.intervals
+            if interval.problem or not (letters(interval.text) or max(interval.start, 0) in grouped)
         ]
     lines = [text for _, text in sorted(timed_lines, key=lambda line: line[0])]
     if any(len(line) > MOST_LINE_CHARACTERS for line in lines):

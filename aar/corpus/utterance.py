@@ -14,7 +14,7 @@ class Utterance:
     speaker: str  # empty where the corpus does not say
     text: str
     span: tuple[float, float] | None = None  # seconds, where it is a part of its file
-    word_times: tuple[tuple[float, float], ...] = ()  # the user's marks, in seconds into the span
+    word_times: tuple[tuple[float, float], ...] = ()  # as annotated, in seconds into the span
     channel: int | None = None  # counted from 1; None for all of them
 
     @property

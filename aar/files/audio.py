@@ -94,6 +94,7 @@ class Excerpt:
 
 Source = Path | Samples | FileBytes | Excerpt
 Audio = str | os.PathLike[str] | np.ndarray | bytes | bytearray | memoryview | BinaryIO
+_Opened = AudioFile | Samples
 
 
 def as_source(audio: Audio | Source, rate: int | None, channel: int | None = None) -> Source:
@@ -132,7 +133,7 @@ def _from_stream(file: Any, channel: int | None) -> FileBytes:
         raise AarError(f'{name}: it is open as text; open it with "rb"')
     content = io.BytesIO()
     try:
-        if getattr(file, "seekable", bool)():
+        if hasattr(file, "seekable") and file.seekable():
             file.seek(0)
         while part := file.read(2**20):
             content.write(part)
@@ -152,7 +153,7 @@ def absolute(source: Source) -> Source:
 
 
 def read_header(source: Source) -> tuple[float, int]:
-    """A recording's length in seconds and its sample rate."""
+    """A recording's length in seconds and its rate. Asking again costs only a `stat`."""
     audio = _open(source)
     start, end = _span(source, audio.seconds) or (0, audio.seconds)
     return end - start, audio.rate
@@ -175,22 +176,22 @@ def read_samples(source: Source, rate: int, through: int | None = None) -> np.nd
     return np.concatenate([np.zeros(0, np.float32), *read_blocks(source, rate, through)])
 
 
-def _mono(source: Source, audio: AudioFile | Samples) -> Iterator[np.ndarray]:
+def _mono(source: Source, audio: _Opened) -> Iterator[np.ndarray]:
     first, count = 0, sys.maxsize
     if span := _span(source, audio.seconds):
         first, count = round(span[0] * audio.rate), round((span[1] - span[0]) * audio.rate)
     channel = 1 if audio.channels == 1 else getattr(source, "channel", None)
-    blocks: Iterable[np.ndarray] = _take(source, audio, first, count)
+    blocks: Iterable[np.ndarray] = _read_range(source, audio, first, count)
     if channel:
         return (np.ascontiguousarray(block[:, channel - 1]) for block in blocks)
-    whole: Iterable[np.ndarray] = _take(source, audio, 0, sys.maxsize)
+    whole: Iterable[np.ndarray] = _read_range(source, audio, 0, sys.maxsize)
     if not span and audio.seconds * audio.rate * audio.channels <= _HELD_VALUES:
         blocks = whole = list(whole)
     weights = _weights(audio, whole)
     return (block @ weights for block in blocks)
 
 
-def _weights(audio: AudioFile | Samples, whole: Iterable[np.ndarray]) -> np.ndarray:
+def _weights(audio: _Opened, whole: Iterable[np.ndarray]) -> np.ndarray:
     """One mix for the whole recording, so that every excerpt of it is mixed alike."""
     if isinstance(audio, Samples):
         return mixing_weights(whole, audio.rate, audio.channels)
@@ -200,23 +201,21 @@ def _weights(audio: AudioFile | Samples, whole: Iterable[np.ndarray]) -> np.ndar
         return audio.weights
 
 
-def _take(
-    source: Source, audio: AudioFile | Samples, first: int, left: int
-) -> Iterator[np.ndarray]:
-    for whole in audio.blocks(first, min(max(left, 1), BLOCK)):
-        block = whole[:left]
+def _read_range(source: Source, audio: _Opened, first: int, count: int) -> Iterator[np.ndarray]:
+    for decoded in audio.blocks(first, min(max(count, 1), BLOCK)):
+        block = decoded[:count]
         check_finite(block, source)
         yield block
-        left -= len(block)
-        if left <= 0:
+        count -= len(block)
+        if count <= 0:
             return
 
 
-def _resample(blocks: Iterator[np.ndarray], own_rate: int, rate: int) -> Iterator[np.ndarray]:
-    if own_rate == rate:
+def _resample(blocks: Iterator[np.ndarray], from_rate: int, to_rate: int) -> Iterator[np.ndarray]:
+    if from_rate == to_rate:
         yield from blocks
         return
-    resampler = soxr.ResampleStream(own_rate, rate, 1)
+    resampler = soxr.ResampleStream(from_rate, to_rate, 1)
     yield from map(resampler.resample_chunk, blocks)
     yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
 
@@ -237,9 +236,9 @@ def check_channel(channel: int | None, channels: int, name: object) -> None:
         raise AarError(f"{name}: there is no channel {channel}; {choice}")
 
 
-def _open(source: Source) -> AudioFile | Samples:
+def _open(source: Source) -> _Opened:
     whole = source.path if isinstance(source, Excerpt) else source
-    audio: AudioFile | Samples
+    audio: _Opened
     if isinstance(whole, Samples):
         audio = whole
     else:

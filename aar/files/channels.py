@@ -14,12 +14,12 @@ from aar.errors import AarError
 
 _FRAME_SECONDS = 0.04
 _BAND = (300, 3000)  # Hz; rumble and hum lie below, and hiss above
-_FLOOR_FRAMES = 39  # sound that holds its level for this long is noise or hum
+_FLOOR_FRAMES = 39  # audio that holds its level for this long is noise or hum
 _DELAY_FRAMES = 13  # the span in which a delayed copy still counts as a copy
 _SPEECH_FRAMES = 3  # the least that counts as speech
 _SPEECH_DB = 6  # above the channel's noise floor, and above the SNR of the channels taken
 _SAME_DB = 3
-_NEARER_DB = 9  # a voice this much stronger in one channel than in those taken belongs to it
+_NEARER_DB = 9  # a speaker this much stronger in one channel than in those taken belongs to it
 _LOUD_DB = 24  # the range below its peak in which that is judged, clear of echoes
 _RANGE_DB = 60  # below the loudest, nothing counts
 _CLEAR_DB = 30  # noise this far below another channel's speech does it no harm
@@ -31,7 +31,8 @@ _LIVE_STEP_FRAMES, _LIVE_STEPS = 3, 250  # live weights follow the last 30 secon
 def mixing_weights(blocks: Iterable[np.ndarray], rate: int, channels: int) -> np.ndarray:
     """(channels,) for a whole recording, given as blocks of (samples, channels)."""
     size = round(_FRAME_SECONDS * rate)
-    energies, covariance = [np.zeros((0, channels))], np.zeros((channels, channels))
+    energies = [np.zeros((0, channels))]
+    covariance = np.zeros((channels, channels))
     rest = np.zeros((0, channels), np.float32)
     for block in blocks:
         rest = np.concatenate([rest, block])
@@ -40,7 +41,7 @@ def mixing_weights(blocks: Iterable[np.ndarray], rate: int, channels: int) -> np
         energies.append(energy)
         covariance += products
         rest = rest[whole:]
-    weights = _choose(np.concatenate(energies), covariance)
+    weights = _choose_weights(np.concatenate(energies), covariance)
     if weights is None:  # nothing like speech, so nothing to bury
         weights = np.eye(channels)[covariance.diagonal().argmax()]
     return weights.astype(np.float32)
@@ -56,7 +57,7 @@ def _measure(samples: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     return np.einsum("cfs,cfs->fc", band, band), flat @ flat.T
 
 
-def _choose(energies: np.ndarray, covariance: np.ndarray) -> np.ndarray | None:
+def _choose_weights(energies: np.ndarray, covariance: np.ndarray) -> np.ndarray | None:
     """Weights, or None if no channel varies as speech does."""
     if len(energies) < _SPEECH_FRAMES:
         return None
@@ -64,7 +65,8 @@ def _choose(energies: np.ndarray, covariance: np.ndarray) -> np.ndarray | None:
     levels = np.maximum(levels, levels.max(axis=0) - _RANGE_DB)
     floors = _around(_around(levels, _FLOOR_FRAMES).min(axis=-1), _FLOOR_FRAMES).max(axis=-1)
     snr = levels - floors
-    clarity, peaks = _sustained(snr), _sustained(np.where(snr > _SPEECH_DB, levels, -np.inf))
+    clarity = _sustained(snr)
+    peaks = _sustained(np.where(snr > _SPEECH_DB, levels, -np.inf))
     speaking = np.flatnonzero((clarity > _SPEECH_DB) & (peaks > peaks.max() - _RANGE_DB))
     if not len(speaking):
         return None
@@ -98,7 +100,7 @@ def _is_background(
     if pauses or turns.all():
         return False
     # A second speaker is loudest between the first one's turns.
-    during, between = (np.percentile(levels[own, channel], 98) for own in (turns, ~turns))
+    during, between = (np.percentile(levels[when, channel], 98) for when in (turns, ~turns))
     return bool(between - during < _SPEECH_DB)
 
 
@@ -120,7 +122,7 @@ def _sustained(values: np.ndarray) -> np.ndarray:
 
 
 class LiveMixer:
-    """Mixes audio as it arrives, on a fixed grid, so that the chunks' sizes do not matter."""
+    """Mixes audio as it arrives, on a fixed grid, so that the blocks' sizes do not matter."""
 
     def __init__(self, rate: int, channels: int):
         self._frame = round(_FRAME_SECONDS * rate)
@@ -149,12 +151,12 @@ class LiveMixer:
     def _steps(self, last: bool) -> Iterator[np.ndarray]:
         step = self._step
         while len(self._waiting) >= (1 if last else 2 * step):
-            # The next step is measured too, so that a new voice is let in from its first sound.
+            # The next step is measured too, so that a new speaker is let in from the first phone.
             unmeasured = self._waiting[step if self._measures else 0 : 2 * step]
             whole = len(unmeasured) // self._frame * self._frame
             self._measures.append(_measure(unmeasured[:whole], self._frame))
             energies, products = zip(*self._measures, strict=True)
-            chosen = _choose(np.concatenate(energies), np.sum(products, axis=0))
+            chosen = _choose_weights(np.concatenate(energies), np.sum(products, axis=0))
             before = self._weights
             self._weights = before if chosen is None else chosen
             quietest = np.eye(self._channels)[self._waiting[:step].std(axis=0).argmin()]

@@ -5,7 +5,7 @@ import mmap
 import os
 import re
 from collections.abc import Iterator
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
@@ -15,7 +15,7 @@ import numpy as np
 import soundfile
 
 from aar.errors import AarError
-from aar.files.containers import Framing, examine
+from aar.files.containers import examine
 from aar.progress import log
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 BLOCK = 2**17  # samples
 _REMEMBERED_FILES = 2**17
-_SETTLING_SECONDS = 0.3  # that a lossy decoder needs after a seek
+_SETTLING_SECONDS = 0.3  # that a lossy codec needs after a seek
 _MP3_SKIP_SECONDS = 10  # libsndfile complains when it seeks in MP3, so it reads past this much
 _SNDFILE_FAULTS = (soundfile.LibsndfileError, TypeError, ValueError)  # TypeError: a .raw name
 _STATED_SIZE = re.compile(r"(?:data|SSND|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)")
@@ -58,19 +58,18 @@ class AudioFile:
             self._size = file.seek(0, os.SEEK_END)
             if not self._size:
                 raise AarError(f"{self._name}: the file is empty; record or copy it again")
-            with (
-                nullcontext(self._content)
-                if isinstance(self._content, bytes)
-                else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            ) as data:
-                self._framing: Framing = examine(data, self._suffix)
+            if isinstance(self._content, bytes):
+                self._framing = examine(self._content, self._suffix)
+            else:
+                with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                    self._framing = examine(data, self._suffix)
         if not (self._framing.plain and self._probe_with_sndfile()):
-            self._scan()
+            self._scan_with_ffmpeg()
             self.seconds = sum(track.seconds for track in self._tracks)
             self.rate = max(track.rate for track in self._tracks)
             self.channels = max(track.channels for track in self._tracks)
         if self._framing.damaged or any(track.damaged for track in self._tracks):
-            self._warn()
+            self._warn_of_damage()
 
     def _probe_with_sndfile(self) -> bool:
         with suppress(*_SNDFILE_FAULTS), self._open_with_sndfile() as file:
@@ -83,14 +82,15 @@ class AudioFile:
             self.rate, self.channels = file.samplerate, file.channels
             size = None if file.format.startswith("WAV") else _STATED_SIZE.search(file.extra_info)
             if size and int(size[2]) < int(size[1]) < 0x7F00_0000:  # more means "unknown"
-                self._warn()
+                self._warn_of_damage()
             return True
         return False
 
-    def _scan(self) -> None:
+    def _scan_with_ffmpeg(self) -> None:
         from aar.files.ffmpeg import Track
 
-        edges, tracks, cause = [0, *self._framing.joins, self._size], [], ""
+        edges = [0, *self._framing.joins, self._size]
+        tracks, cause = [], ""
         for span in map(range, edges, edges[1:]):
             try:
                 tracks.append(Track(self._open, span, self._suffix, self._framing.overruns))
@@ -113,19 +113,16 @@ class AudioFile:
                 )
         return AarError(f"{self._name}: not readable audio ({cause}); save it as WAV or FLAC")
 
-    def _warn(self) -> None:
+    def _warn_of_damage(self) -> None:
+        message = "%s: the file is damaged, cut off or unfinished; using the %.1f s that it holds"
         if not self._warned:
             self._warned = True
-            log.warning(
-                "%s: the file is damaged, cut off or unfinished; using the %.1f s that it holds",
-                self._name,
-                self.seconds,
-            )
+            log.warning(message, self._name, self.seconds)
 
     def blocks(self, first: int, size: int) -> Iterator[np.ndarray]:
         """Float32 (samples, channels) from sample `first` on, about `size` at a time."""
         if self._format == "MP3" and first > _MP3_SKIP_SECONDS * self.rate and not self._tracks:
-            self._scan()
+            self._scan_with_ffmpeg()
         if not self._tracks:
             with suppress(soundfile.LibsndfileError):
                 for block in self._sndfile_blocks(first, size):
@@ -133,9 +130,9 @@ class AudioFile:
                     yield block
             if first >= (self.seconds - 0.1) * self.rate:
                 return
-            self._warn()  # libsndfile stops at damage, and FFmpeg reads past it
+            self._warn_of_damage()  # libsndfile stops at damage, and FFmpeg reads past it
             if not self._tracks:
-                self._scan()
+                self._scan_with_ffmpeg()
         for track in self._tracks:
             length = round(track.seconds * self.rate)
             if first < length:
@@ -151,7 +148,8 @@ class AudioFile:
             if self._format == "OGG":
                 early = min(first, round(_SETTLING_SECONDS * self.rate))
             elif self._format == "MP3":  # in one read, since soundfile seeks after each
-                early, size = first, file.frames if size == BLOCK else size
+                early = first
+                size = file.frames if size == BLOCK else size
             if first > early:
                 file.seek(first - early)
             while len(block := file.read(early + size, "float32", always_2d=True)[early:]):

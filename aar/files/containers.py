@@ -1,6 +1,6 @@
 """Compare what an audio file's header claims with what the file holds.
 
-Decoders believe the header, and say nothing when a file was cut off, left unfinished or joined.
+Codecs believe the header, and say nothing when a file was cut off, left unfinished or joined.
 """
 
 import math
@@ -16,6 +16,7 @@ _SHORT_BYTES = 2**19
 _UNKNOWN_SIZE = 0x7FFF_0000  # a program that writes to a pipe puts this or more
 _MOST_TAG_BYTES = 512  # after the audio
 _FLAC_START = re.compile(rb'fLaC[\x00\x80]\x00\x00"')
+_XING_HEADER = re.compile(rb"(?:Xing|Info)\0\0\0[\3\7\13\17]....(....)", re.DOTALL)
 _OGG_FIRST_PAGE, _OGG_LAST_PAGE = 2, 4
 _MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
@@ -33,8 +34,8 @@ def examine(data: Content, suffix: str) -> Framing:
     if data[:4] == b"OggS":
         return _ogg(data)
     if data[:4] == b"fLaC":
-        joins = tuple(found.start() for found in _FLAC_START.finditer(data, 4))
-        return Framing(not joins, joins=joins)
+        joins = tuple(match.start() for match in _FLAC_START.finditer(data, 4))
+        return Framing(plain=not joins, joins=joins)
     if data[:7] == b"NIST_1A":
         return _sphere(data)
     if data[:3] == b"ID3" or data[0] == 0xFF or suffix == ".mp3":
@@ -43,7 +44,8 @@ def examine(data: Content, suffix: str) -> Framing:
 
 
 def _wav(data: Content) -> Framing:
-    joins, at, compressed = [], 12, False
+    joins, compressed = [], False
+    at = 12  # past the RIFF header
     while at + 8 <= len(data):
         name, size = data[at : at + 4], int.from_bytes(data[at + 4 : at + 8], "little")
         end = at + 8 + size
@@ -53,13 +55,14 @@ def _wav(data: Content) -> Framing:
             joins.append(at)
             end = at + 12
         elif name == b"data" and end > len(data):
-            return Framing(not (compressed or joins), size < _UNKNOWN_SIZE, tuple(joins))
+            plain = not (compressed or joins)
+            return Framing(plain, damaged=size < _UNKNOWN_SIZE, joins=tuple(joins))
         elif name == b"data" and not joins and _audio_follows(data, end, size):
-            return Framing(False, size < _UNKNOWN_SIZE, overruns=True)
+            return Framing(plain=False, damaged=size < _UNKNOWN_SIZE, overruns=True)
         elif not name.strip(b"\0"):  # padding
             break
         at = end + end % 2
-    return Framing(not (compressed or joins), joins=tuple(joins))
+    return Framing(plain=not (compressed or joins), joins=tuple(joins))
 
 
 def _audio_follows(data: Content, end: int, size: int) -> bool:
@@ -78,7 +81,8 @@ def _sphere(data: Content) -> Framing:
 
 
 def _ogg(data: Content) -> Framing:
-    joins, at, flags, damaged = [], 0, _OGG_FIRST_PAGE, False
+    joins, damaged = [], False
+    at, flags = 0, _OGG_FIRST_PAGE
     following: dict[bytes, int] = {}  # each stream's next page number
     while 0 <= at <= len(data) - 27:
         opening, flags = flags & _OGG_FIRST_PAGE, data[at + 5]
@@ -110,12 +114,9 @@ def _mp3(data: Content) -> Framing:
     start = 0
     if data[:3] == b"ID3":
         start = 10 + sum(byte << 7 * place for place, byte in enumerate(data[6:10][::-1]))
-    header = re.search(
-        rb"(?:Xing|Info)\0\0\0[\3\7\13\17]....(....)", data[start : start + 64], re.DOTALL
-    )
+    header = _XING_HEADER.search(data[start : start + 64])
     if not header:
         return Framing(plain=False)
     spare = len(data) - start - int.from_bytes(header[1])
-    return Framing(
-        0 <= spare <= _MOST_TAG_BYTES and len(data) <= _SHORT_BYTES, spare < -_MOST_TAG_BYTES
-    )
+    plain = 0 <= spare <= _MOST_TAG_BYTES and len(data) <= _SHORT_BYTES
+    return Framing(plain, damaged=spare < -_MOST_TAG_BYTES)

@@ -1,4 +1,4 @@
-"""Decode a sound track with FFmpeg. One scan finds its true times, and the places to seek to."""
+"""Decode an audio track with FFmpeg. One scan finds its true times, and the places to seek to."""
 
 import io
 import re
@@ -24,7 +24,7 @@ _JITTER = 0.1  # seconds by which a timestamp may run ahead before that is a gap
 _START_JITTER = 0.03
 _RESTART = 1.0  # a timestamp this many seconds behind belongs to a new clock
 _BROADCAST_RESTART = 10.0  # and so does one this far ahead in a broadcast, as in `ffmpeg`
-_SEEK_STEP = 0.4  # seconds between seek points, which is enough for a decoder to settle
+_SEEK_STEP = 0.4  # seconds between seek points, which is enough for a codec to settle
 _LOST_BYTES = 1024  # passed over in a gap, which shows that it is damage and not a pause
 _MOST_FAILURES = 100  # in a row, to read a packet
 _BLOCK = 2**14  # samples
@@ -66,14 +66,15 @@ class _Window(io.RawIOBase):
         self._file.close()
 
 
-class _Decoder:
+class _Codec:
     def __init__(self, stream: Any):
-        self._context, self._setup = stream.codec_context, (0, 0)
+        self._context = stream.codec_context
+        self._setup = (0, 0)
         self._adts = self._context.name == "aac" and stream.container.format.name in _ADTS
 
     def decode(self, packet: Any) -> list[Any] | None:
         """A packet's frames, or None if it is damaged."""
-        # FFmpeg's AAC decoder keeps to its first sample rate, whatever later headers say.
+        # FFmpeg's AAC codec keeps to its first sample rate, whatever later headers say.
         if self._adts and len(header := bytes(packet)[:4]) == 4 and header[0] == 0xFF:
             setup = (header[2], header[3] >> 6)
             if setup != self._setup:
@@ -85,7 +86,7 @@ class _Decoder:
 
 
 class Track:
-    """The default sound track in a span of a file. Raises ValueError if none can be decoded."""
+    """The default audio track in a span of a file. Raises ValueError if none can be decoded."""
 
     # Containers stay open between excerpts: for MP3 and unindexed Matroska, a new one must read
     # from the start to seek, and a used one remembers the way.
@@ -124,11 +125,12 @@ class Track:
         stream = container.streams[self._index]
         origin = None if container.start_time is None else container.start_time / av.time_base
         broadcast = container.format.flags & av.format.Flags.ts_discont.value
-        decoder, byte = _Decoder(stream), -1
+        codec = _Codec(stream)
+        byte = -1
         kind = container.format.name.split(",")[0]
         silent_about_damage = kind == "matroska" and len(container.streams) == 1
         for number, packet in enumerate(self._packets(container)):
-            frames = decoder.decode(packet)
+            frames = codec.decode(packet)
             if frames is None or packet.is_corrupt:
                 self.damaged = self.damaged or not bytes(packet).startswith(_TAGS)
             if frames and frames[0].pts is not None and kind != "aac":  # its times are made up
@@ -139,10 +141,9 @@ class Track:
                     origin += ahead
                 elif ahead > (_JITTER if self.rate else _START_JITTER):
                     self.seconds = self._gaps[number] = self.seconds + ahead
-                    lost = (
-                        self.rate > 0 and (packet.pos or 0) - byte > _LOST_BYTES + 8 * packet.size
-                    )
-                    self.damaged = self.damaged or (lost and silent_about_damage)
+                    is_lost = (packet.pos or 0) - byte > _LOST_BYTES + 8 * packet.size
+                    if is_lost and self.rate and silent_about_damage:
+                        self.damaged = True
             if packet.pos is not None and packet.pos > byte:  # packets may share a page
                 byte = packet.pos
                 due = not self._points or self.seconds >= self._points[-1].seconds + _SEEK_STEP
@@ -156,7 +157,7 @@ class Track:
             self.damaged = self.damaged or _ends_early(container, stream, self.seconds)
 
     def _packets(self, container: Any) -> Iterator[Any]:
-        """The track's packets, past any damage. The last is empty, and flushes the decoder."""
+        """The track's packets, past any damage. The last is empty, and flushes the codec."""
         failures = 0
         while failures < _MOST_FAILURES:
             try:
@@ -172,9 +173,11 @@ class Track:
         """(samples, channels) from sample `first` on, with silence in the gaps."""
         reached = first
         for (start, *_), run in groupby(self._frames(first / rate), key=lambda item: item[0]):
-            at, converter = round(start * rate), av.AudioResampler("flt", None, rate, _BLOCK)
+            at = round(start * rate)
+            converter = av.AudioResampler("flt", rate=rate, frame_size=_BLOCK)
             while reached < at:
-                yield np.zeros((size := min(at - reached, _BLOCK), channels), np.float32)
+                size = min(at - reached, _BLOCK)
+                yield np.zeros((size, channels), np.float32)
                 reached += size
             for frame in chain((frame for _, frame in run), [None]):
                 for part in converter.resample(frame):
@@ -188,12 +191,12 @@ class Track:
     def _frames(self, start: float) -> Iterator[tuple[tuple, Any]]:
         """Frames from `start` or before, each after its run's start time and sample format."""
         place = bisect_right(self._points, start, key=lambda point: point.seconds) - 1
-        with self._packets_from(place) as (decoder, packets, seconds):
+        with self._packets_from(place) as (codec, packets, seconds):
             run: tuple = ()
             for number, packet in packets:
                 if number in self._gaps:
                     seconds, run = self._gaps[number], ()
-                for frame in decoder.decode(packet) or []:
+                for frame in codec.decode(packet) or []:
                     form = (frame.sample_rate, frame.layout.name, frame.format.name)
                     if run[1:] != form:
                         run = (seconds, *form)
@@ -202,41 +205,42 @@ class Track:
                     yield run, frame
 
     @contextmanager
-    def _packets_from(self, place: int) -> Iterator[tuple[_Decoder, Iterator, float]]:
-        """A decoder, the numbered packets from a seek point on, and that point's time."""
+    def _packets_from(self, place: int) -> Iterator[tuple[_Codec, Iterator, float]]:
+        """A codec, the numbered packets from a seek point on, and that point's time."""
         if place < 2:
             with self._open() as container:
-                decoder = _Decoder(container.streams[self._index])
-                yield decoder, enumerate(self._packets(container)), 0.0
+                codec = _Codec(container.streams[self._index])
+                yield codec, enumerate(self._packets(container)), 0.0
             return
         before, settling, point = self._points[place - 2 : place + 1]
         container = self._take_idle() or self._open()
         with suppress(av.FFmpegError):
             container.seek(before.timestamp, stream=container.streams[self._index])
-        if not (found := self._settle(container, settling, point)):
+        if not (settled := self._settle(container, settling, point)):
             container.close()  # its timestamps start again somewhere, so pass over packets instead
             container = self._open()
-            if not (found := self._settle(container, settling, point)):
+            if not (settled := self._settle(container, settling, point)):
                 raise ValueError("it changed while it was read")
         try:
-            yield *found, point.seconds
+            yield *settled, point.seconds
         finally:
             self._idle.append((self, [container]))
 
     def _settle(
         self, container: Any, start: _SeekPoint, end: _SeekPoint
-    ) -> tuple[_Decoder, Iterator] | None:
-        """A decoder run between two points, and the packets after. None if a seek overshot."""
-        decoder, packets = _Decoder(container.streams[self._index]), self._packets(container)
+    ) -> tuple[_Codec, Iterator] | None:
+        """A codec run between two points, and the packets after. None if a seek overshot."""
+        codec = _Codec(container.streams[self._index])
+        packets = self._packets(container)
         started = False
         for packet in packets:
             if started and packet.pos == end.byte:
-                return decoder, enumerate(chain([packet], packets), end.number)
+                return codec, enumerate(chain([packet], packets), end.number)
             if (packet.pos or 0) >= end.byte:
                 break
             started = started or packet.pos == start.byte
             if started:
-                decoder.decode(packet)
+                codec.decode(packet)
         return None
 
     def _take_idle(self) -> Any:

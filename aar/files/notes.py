@@ -31,10 +31,10 @@ def is_note(token: str) -> bool:
 def split_notes(text: str) -> list[str]:
     """Speech and notes in turn, with speech first and last. Joined, they give `text`."""
     parts, start = [], 0
-    for found in _NOTE.finditer(text):
-        if not _is_part_of_word(found):
-            parts += [text[start : found.start()], found[0]]
-            start = found.end()
+    for note in _NOTE.finditer(text):
+        if not _is_part_of_word(note):
+            parts += [text[start : note.start()], note[0]]
+            start = note.end()
     return [*parts, text[start:]]
 
 
@@ -43,19 +43,20 @@ def spoken_text(text: str) -> str:
     if not _NOTE.search(text):
         return text
     speech = " ".join(split_notes(text)[::2])
-    return _NOTE.sub(lambda found: _unbracketed(found) or found[0], speech)
+    return _NOTE.sub(_unbracketed, speech)
 
 
-def _unbracketed(found: re.Match[str]) -> str:
-    return found[0].strip(_BRACKETS) if _is_part_of_word(found) else ""
+def _unbracketed(note: re.Match[str]) -> str:
+    return note[0].strip(_BRACKETS) if _is_part_of_word(note) else note[0]
 
 
-def _is_part_of_word(found: re.Match[str]) -> bool:
+def _is_part_of_word(note: re.Match[str]) -> bool:
     """Whether brackets hold an infix or restored letters: k<um>ain, [be]cause."""
-    text, inside = found.string, found[0][1:-1]
-    if found[0][0] not in _BRACKETS or found[0].lower() in (NOTE, *SENTENCE_MARKS):
+    text = note.string
+    inside = note[0][1:-1]
+    if note[0][0] not in _BRACKETS or note[0].lower() in (NOTE, *SENTENCE_MARKS):
         return False
-    beside = text[max(found.start() - 1, 0) : found.start()] + text[found.end() : found.end() + 1]
+    beside = text[max(note.start() - 1, 0) : note.start()] + text[note.end() : note.end() + 1]
     # Chinese has no spaces to set a note apart, and an English note is no part of a Thai word.
     wide = any(unicodedata.east_asian_width(char) == "W" for char in inside)
     if wide or (inside.isascii() and any("\u0590" <= char < "\u1d00" for char in beside)):
@@ -64,7 +65,7 @@ def _is_part_of_word(found: re.Match[str]) -> bool:
         0 < len(inside) < _SHORTEST_GLUED
         and all(map(_is_letter, inside))
         and any(map(_is_letter, beside))
-        and f"</{inside}>" not in text[found.end() : found.end() + 1000]  # <i>markup</i>
+        and f"</{inside}>" not in text[note.end() : note.end() + 1000]  # <i>markup</i>
     )
 
 

@@ -11,14 +11,14 @@ import soundfile
 from aar.errors import AarError
 from aar.files.audio import check_channel, check_rate
 
-_CHUNKS_A_SECOND = 20
-_MOST_WAITING = 2000  # chunks
+_BLOCKS_A_SECOND = 20
+_MOST_WAITING = 2000  # blocks
 
 
 def read_pipe(
     descriptor: int, raw_rate: int | None, channel: int | None = None
 ) -> tuple[int, Iterator[np.ndarray]]:
-    """The rate, and the chunks of a WAV stream or, with `raw_rate`, of 16-bit mono samples.
+    """The rate, and the blocks of a WAV stream or, with `raw_rate`, of 16-bit mono samples.
 
     A thread reads, so that a recorder is never held up and Ctrl-C is never kept waiting.
     """
@@ -33,9 +33,9 @@ def read_pipe(
             with _open(descriptor, raw_rate) as file:
                 check_channel(channel, file.channels, "standard input")
                 queue.put(file.samplerate)
-                size = 1 + file.samplerate // _CHUNKS_A_SECOND
-                while len(chunk := file.read(size, "float32", always_2d=True)):
-                    queue.put(chunk if channel is None else chunk[:, channel - 1])
+                size = 1 + file.samplerate // _BLOCKS_A_SECOND
+                while len(block := file.read(size, "float32", always_2d=True)):
+                    queue.put(block if channel is None else block[:, channel - 1])
             queue.put(None)
         except Exception as error:  # the other thread reports it
             queue.put(error)
@@ -51,8 +51,8 @@ def read_pipe(
             yield item
 
     Thread(target=read, daemon=True).start()
-    chunks = items()
-    return next(chunks), chunks
+    blocks = items()
+    return next(blocks), blocks
 
 
 def _open(descriptor: int, rate: int | None) -> soundfile.SoundFile:
@@ -63,4 +63,6 @@ def _open(descriptor: int, rate: int | None) -> soundfile.SoundFile:
             return file
         with file:  # a writer that cannot know the length may put 0; bare samples follow
             rate, channels, subtype = file.samplerate, file.channels, file.subtype
-    return soundfile.SoundFile(descriptor, "r", rate, channels, subtype, None, "RAW", False)
+    return soundfile.SoundFile(
+        descriptor, "r", rate, channels, subtype, format="RAW", closefd=False
+    )

@@ -8,7 +8,7 @@ from aar.files.text import read_lines
 
 
 def read_pronunciations(path: Path) -> list[tuple[str, list[str]]]:
-    """Each line's word and sounds. `#` and `;;;` start comment lines; `word(2)` is `word`."""
+    """Each line's word and phones. `#` and `;;;` start comment lines; `word(2)` is `word`."""
     entries = []
     for number, line in enumerate(read_lines(path), 1):
         fields = re.sub(r'[,;"]', " ", line).split()

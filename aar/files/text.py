@@ -41,8 +41,12 @@ def read_text(path: Path, most_bytes: int = MOST_TEXT_BYTES) -> str:
 
 
 def read_lines(path: Path) -> list[str]:
+    return split_lines(read_text(path), path)
+
+
+def split_lines(text: str, path: Path) -> list[str]:
     """A file's lines, whatever ends them. Empty ones stay, so that line numbers hold."""
-    lines = re.split(r"\r\n|\r|\n", read_text(path))
+    lines = re.split(r"\r\n|\r|\n", text)
     if max(map(len, lines)) > MOST_LINE_CHARACTERS:
         raise AarError(
             f"{path}: a line is over the limit of {MOST_LINE_CHARACTERS:,} characters; break it"
@@ -95,12 +99,12 @@ def write_new(path: Path, parts: Iterable[bytes], overwrite: bool) -> None:
 
 
 def _stream(path: Path) -> Path | int | None:
-    """What to open if `path` is a device, a pipe or our own output, which cannot be replaced."""
+    """What to open if `path` is a device, a pipe or our fd output, which cannot be replaced."""
     with suppress(OSError):
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             return path
-        return next((own for own in (1, 2) if os.path.samestat(status, os.fstat(own))), None)
+        return next((fd for fd in (1, 2) if os.path.samestat(status, os.fstat(fd))), None)
     return None
 
 

@@ -3,7 +3,7 @@
 import html
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from aar.transcript import Doubtful, Segment, TimedWord, Transcript
 
 _CUE_LETTERS, _CUE_SECONDS, _CUE_PAUSE = 42, 6.0, 0.7
 
-Interval = tuple[float, float, str]
+_Label = tuple[float, float, str]  # start, end and text
 
 
 def _text(transcript: Transcript) -> str:
@@ -29,11 +29,9 @@ def word_labels(transcript: Transcript) -> str:
     return _labels([(word.start, word.end, word.word) for word in transcript.words])
 
 
-def _labels(intervals: list[Interval]) -> str:
+def _labels(labels: list[_Label]) -> str:
     """Audacity's label format: start, end and text, parted by tabs."""
-    return "".join(
-        f"{start:.3f}\t{end:.3f}\t{_words_cell(text)}\n" for start, end, text in intervals
-    )
+    return "".join(f"{start:.3f}\t{end:.3f}\t{_words_cell(text)}\n" for start, end, text in labels)
 
 
 def _json(transcript: Transcript) -> str:
@@ -112,24 +110,21 @@ def _vtt(transcript: Transcript) -> str:
     )
 
 
-def _cues(words: Sequence[TimedWord]) -> Iterator[Interval]:
-    """One line of subtitle at a time, broken at pauses."""
-    cue: Interval | None = None
+def _cues(words: Sequence[TimedWord]) -> list[_Label]:
+    """The lines of subtitle, broken at pauses."""
+    cues: list[_Label] = []
     for word in (word for word in words if word.end > word.start):
-        if cue and (
-            word.start - cue[1] > _CUE_PAUSE
-            or word.end - cue[0] > _CUE_SECONDS
-            or len(cue[2]) + len(word.word) >= _CUE_LETTERS
-        ):
-            yield cue
-            cue = None
-        cue = (
-            (cue[0], word.end, f"{cue[2]} {word.word}")
-            if cue
-            else (word.start, word.end, word.word)
-        )
-    if cue:
-        yield cue
+        if cues and _fits_cue(word, *cues[-1]):
+            start, _, text = cues[-1]
+            cues[-1] = (start, word.end, f"{text} {word.word}")
+        else:
+            cues.append((word.start, word.end, word.word))
+    return cues
+
+
+def _fits_cue(word: TimedWord, start: float, end: float, text: str) -> bool:
+    is_in_time = word.start - end <= _CUE_PAUSE and word.end - start <= _CUE_SECONDS
+    return is_in_time and len(text) + len(word.word) < _CUE_LETTERS
 
 
 def _clock(seconds: float, point: str) -> str:
@@ -154,39 +149,29 @@ def _transcript_textgrid(transcript: Transcript) -> str:
     return _textgrid(tiers, transcript.seconds)
 
 
-def _textgrid(tiers: dict[str, list[Interval]], seconds: float) -> str:
+def _textgrid(tiers: dict[str, list[_Label]], seconds: float) -> str:
     """Praat's long text form, in which a tier's intervals cover the whole recording."""
     seconds = max([seconds, 0.001, *(tier[-1][1] for tier in tiers.values() if tier)])
-    lines = [
-        'File type = "ooTextFile"',
-        'Object class = "TextGrid"',
-        "",
-        "xmin = 0",
-        f"xmax = {seconds}",
-    ]
+    extent = ["xmin = 0", f"xmax = {seconds}"]
+    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", *extent]
     lines += ["tiers? <exists>", f"size = {len(tiers)}", "item []:"]
-    for number, (name, labelled) in enumerate(tiers.items(), 1):
+    for number, (name, labels) in enumerate(tiers.items(), 1):
         intervals, reached = [], 0.0
-        for start, end, text in [*labelled, (seconds, seconds, "")]:
-            intervals += [
-                part for part in ((reached, start, ""), (start, end, text)) if part[0] < part[1]
-            ]
+        for start, end, text in [*labels, (seconds, seconds, "")]:
+            intervals += [(reached, start, ""), (start, end, text.replace('"', '""'))]
             reached = end
-        lines += [
-            f"    item [{number}]:",
-            '        class = "IntervalTier"',
-            f'        name = "{name}"',
-        ]
-        lines += [
-            "        xmin = 0",
-            f"        xmax = {seconds}",
-            f"        intervals: size = {len(intervals)}",
-        ]
+        intervals = [(start, end, text) for start, end, text in intervals if start < end]
+        lines += _indented(1, f"item [{number}]:")
+        lines += _indented(2, 'class = "IntervalTier"', f'name = "{name}"', *extent)
+        lines += _indented(2, f"intervals: size = {len(intervals)}")
         for place, (start, end, text) in enumerate(intervals, 1):
-            quoted = text.replace('"', '""')
-            lines += [f"        intervals [{place}]:", f"            xmin = {start}"]
-            lines += [f"            xmax = {end}", f'            text = "{quoted}"']
+            lines += _indented(2, f"intervals [{place}]:")
+            lines += _indented(3, f"xmin = {start}", f"xmax = {end}", f'text = "{text}"')
     return "\n".join(lines) + "\n"
+
+
+def _indented(depth: int, *lines: str) -> list[str]:
+    return ["    " * depth + line for line in lines]
 
 
 TRANSCRIPT_WRITERS: dict[str, Callable[[Transcript], str]] = {
@@ -226,7 +211,7 @@ def _one_line(text: str) -> str:
 
 
 def doubts_table(doubts: Sequence[tuple[str, Doubtful]]) -> str:
-    """A TSV of each recording's doubtful stretches, safe to open in a spreadsheet."""
+    """A TSV of each recording's doubtful intervals, safe to open in a spreadsheet."""
     rows = [
         f"{inert_cell(name)}\t{d.start:.2f}\t{d.end:.2f}\t"
         f"{inert_cell(d.reason)}\t{inert_cell(d.text)}\n"

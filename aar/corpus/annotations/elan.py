@@ -13,18 +13,17 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from aar.corpus.annotations.intervals import Annotations, Mark, Tier, fold
+from aar.corpus.annotations.intervals import Annotations, Interval, Tier, fold
 from aar.errors import AarError
-from aar.files.text import read_text
 
 _NO_PARTICIPANT = ("unknown", "unspecified", "none", "***", "?")
 
 
 class _Place(NamedTuple):
-    """Where an annotation is: in the shortest stretch around it that has a time at each end."""
+    """Where an annotation is: in the shortest span around it that has a time at each end."""
 
-    span: tuple[float, float] | None  # seconds; None if there is no such stretch
-    order: tuple[int, ...]  # among the annotations of that stretch
+    span: tuple[float, float] | None  # seconds; None if there is no such span
+    order: tuple[int, ...]  # among the annotations of that span
 
 
 class _Medium(NamedTuple):
@@ -33,9 +32,9 @@ class _Medium(NamedTuple):
     is_audio: bool
 
 
-def read_elan(path: Path, audio: Path | None) -> Annotations:
+def read_elan(text: str, path: Path, audio: Path | None) -> Annotations:
     try:
-        root = ElementTree.fromstring(read_text(path).lstrip())
+        root = ElementTree.fromstring(text.lstrip())
         media = [_medium(element) for element in root.iter("MEDIA_DESCRIPTOR")]
         origin = _time_origin(media, audio, path) if audio else 0.0
         return Annotations(list(_tiers(root, origin, path)), media=[m.name for m in media])
@@ -59,7 +58,7 @@ def _time_origin(media: list[_Medium], audio: Path, path: Path) -> float:
     same_name = [m for m in media if fold(m.name) == fold(audio.name)]
     same_stem = [m for m in media if fold(PurePosixPath(m.name).stem) == fold(audio.stem)]
     likely = same_name or same_stem or media
-    origins = {m.origin for m in [m for m in likely if m.is_audio] or likely}
+    origins = {m.origin for m in likely if m.is_audio} or {m.origin for m in likely}
     if len(origins) > 1:
         raise AarError(
             f"{path}: its media files start at different times, and none is {audio.name}; "
@@ -74,14 +73,15 @@ def _tiers(root: Element, origin: float, path: Path) -> Iterator[Tier]:
     elements = list(root.iter("TIER"))
     places = _places(elements, times)
     for element in elements:
-        name, kind = element.get("TIER_ID", ""), element.get("LINGUISTIC_TYPE_REF", "")
-        marks, untimed = _marks(element, places)
+        name = element.get("TIER_ID", "")
+        kind = element.get("LINGUISTIC_TYPE_REF", "")
+        intervals, untimed = _intervals(element, places)
         participant = element.get("PARTICIPANT", "").strip()
         yield Tier(
             name.strip(),
-            marks,
-            "" if participant.lower() in _NO_PARTICIPANT else participant,
-            [
+            intervals,
+            speaker="" if participant.lower() in _NO_PARTICIPANT else participant,
+            faults=[
                 f'{path}: "{text[:40]}" on tier `{name}` has no time; align it in ELAN'
                 for text in untimed
             ],
@@ -98,7 +98,7 @@ def _seconds(slot: Element, origin: float) -> float | None:
 
 
 def _places(tiers: list[Element], times: dict[str, float | None]) -> dict[Element, _Place]:
-    """The place of each annotation. One that refers to another shares that one's stretch."""
+    """The place of each annotation. One that refers to another shares that one's span."""
     places: dict[Element, _Place] = {}
     children = defaultdict[str | None, list[Element]](list)
     for tier in tiers:
@@ -118,7 +118,7 @@ def _places(tiers: list[Element], times: dict[str, float | None]) -> dict[Elemen
 def _aligned_places(
     annotations: list[Element], times: dict[str, float | None]
 ) -> Iterator[tuple[Element, _Place]]:
-    """Annotations that meet at an unaligned slot share a stretch, so that no time is guessed."""
+    """Annotations that meet at an unaligned slot share a span, so that no time is guessed."""
     runs: list[list[Element]] = []
     is_open = False  # whether the last annotation's end has no time
     for annotation in _chained(annotations, "TIME_SLOT_REF1", "TIME_SLOT_REF2"):
@@ -139,35 +139,35 @@ def _aligned_places(
             yield annotation, _Place(span, (number,))
 
 
-def _chained(annotations: list[Element], back: str, own: str) -> Iterator[Element]:
-    """In order, where attribute `back` of each names attribute `own` of the one before it."""
-    known = {annotation.get(own) for annotation in annotations} - {None}
-    following = {a.get(back): a for a in annotations if a.get(back) in known}
-    heads = [annotation for annotation in annotations if annotation.get(back) not in known]
+def _chained(annotations: list[Element], back_key: str, key: str) -> Iterator[Element]:
+    """In order, where attribute `back_key` of each equals attribute `key` of the one before."""
+    known = {annotation.get(key) for annotation in annotations} - {None}
+    following = {a.get(back_key): a for a in annotations if a.get(back_key) in known}
+    heads = [annotation for annotation in annotations if annotation.get(back_key) not in known]
     seen: set[Element] = set()
     for head in heads + annotations:  # a loop or a fork has no head, and is not to be lost
         link: Element | None = head
         while link is not None and link not in seen:
             seen.add(link)
             yield link
-            link = following.get(link.get(own))
+            link = following.get(link.get(key))
 
 
-def _marks(tier: Element, places: dict[Element, _Place]) -> tuple[list[Mark], list[str]]:
-    """The tier's marks, and the texts that have no time."""
-    stretches = defaultdict[tuple[float, float], list[tuple[tuple[int, ...], str]]](list)
+def _intervals(tier: Element, places: dict[Element, _Place]) -> tuple[list[Interval], list[str]]:
+    """The tier's intervals, and the texts that have no time."""
+    parts_by_span = defaultdict[tuple[float, float], list[tuple[tuple[int, ...], str]]](list)
     untimed = []
     for annotation in tier.iterfind("ANNOTATION/*"):
         text = " ".join(annotation.findtext("ANNOTATION_VALUE", "").split())
         span, order = places.get(annotation, _Place(None, ()))
         if span:
-            stretches[span].append((order, text))
+            parts_by_span[span].append((order, text))
         elif text:
             untimed.append(text)
-    marks = []
-    for (start, end), parts in stretches.items():
+    intervals = []
+    for (start, end), parts in parts_by_span.items():
         texts = [text for _, text in sorted(parts, key=lambda part: part[0]) if text]
         # A part that opens with - or = is an affix or a clitic, and one that ends so is a prefix.
         text = re.sub(r"(?<=\w)(?:[-=]\n[-=]?|\n[-=])(?=\w)", "", "\n".join(texts))
-        marks.append(Mark(start, end, text.replace("\n", " "), len(parts)))
-    return marks, untimed
+        intervals.append(Interval(start, end, text.replace("\n", " "), parts=len(parts)))
+    return intervals, untimed

@@ -1,23 +1,29 @@
-"""What every annotation reader gives: tiers of timed text."""
+"""What every annotation reader gives: tiers of timed text. Also, how times overlap."""
 
 import math
 import unicodedata
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from aar.files.notes import spoken_text
 
 
-class Mark(NamedTuple):
+class Interval(NamedTuple):
     start: float  # seconds
     end: float
     text: str
     parts: int = 1  # annotations in it, where the boundaries between them have no time
 
     @property
+    def duration(self) -> float:
+        return self.end - self.start
+
+    @property
     def problem(self) -> str:
         """What is wrong with its times, if anything."""
-        if not math.isfinite(self.end - self.start):
+        if not math.isfinite(self.duration):
             return "has no end"
         if self.end < self.start:
             return "ends before it starts"
@@ -29,7 +35,7 @@ class Mark(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Tier:
     name: str  # empty in a format that has no tiers
-    marks: list[Mark]
+    intervals: list[Interval]
     speaker: str = ""
     faults: list[str] = field(default_factory=list)  # they matter only if the tier is used
     is_speech: bool = False  # the format says so, as for subtitles
@@ -57,3 +63,14 @@ def letters(text: str) -> str:
 def fold(name: str) -> str:
     """A name without the differences that file systems and typists bring in."""
     return unicodedata.normalize("NFC", name).casefold().strip()
+
+
+def covered_seconds(spans: np.ndarray, others: np.ndarray, depth: int = 1) -> np.ndarray:
+    """For each of (spans, 2), the seconds in which at least `depth` of (others, 2) go on."""
+    if not len(others):
+        return np.zeros(len(spans))
+    order = np.argsort(others.ravel(), kind="stable")
+    times = others.ravel()[order]
+    going_on = np.cumsum(np.tile([1, -1], len(others))[order])
+    covered = np.append(0, np.cumsum(np.where(going_on[:-1] >= depth, np.diff(times), 0)))
+    return np.diff(np.interp(spans, times, covered), axis=1).ravel()

@@ -1,4 +1,4 @@
-"""Read a file of time marks in whichever format it is: Praat's, ELAN's, subtitles or labels."""
+"""Read a file of annotations in whichever format it is: Praat's, ELAN's, subtitles or labels."""
 
 import re
 from contextlib import suppress
@@ -10,9 +10,9 @@ from aar.corpus.annotations.labels import read_labels
 from aar.corpus.annotations.subtitles import read_subtitles
 from aar.corpus.annotations.textgrid import read_textgrid
 from aar.errors import AarError
-from aar.files.text import read_lines, read_text
+from aar.files.text import read_text, split_lines
 
-MARK_SUFFIXES = (".textgrid", ".eaf", ".srt", ".vtt")
+ANNOTATION_SUFFIXES = (".textgrid", ".eaf", ".srt", ".vtt")
 
 # How each format opens, for a file that was saved under another suffix.
 _OPENINGS = {
@@ -26,25 +26,27 @@ _PRAAT_BINARY = b"ooBinaryFile"
 _OPENING_CHARACTERS = 2000
 
 
-def read_marks(path: Path, audio: Path | None = None) -> Annotations | None:
-    """The file's tiers, in the time of `audio`, or None if it is a plain transcript."""
+def read_annotations(path: Path, audio: Path | None = None) -> Annotations | str:
+    """The file's tiers, in the time of `audio`, or its text if it is a plain transcript."""
     with suppress(OSError), path.open("rb") as file:
         if file.read(len(_PRAAT_BINARY)) == _PRAAT_BINARY:
             raise AarError(f"{path}: a binary file; in Praat, use Save as text file")
-    opening = read_text(path)[:_OPENING_CHARACTERS]
-    shown = (suffix for suffix, pattern in _OPENINGS.items() if pattern.search(opening))
-    suffix = next(shown, path.suffix.lower())
+    text = read_text(path)
+    opening = text[:_OPENING_CHARACTERS]
+    matching = (suffix for suffix, pattern in _OPENINGS.items() if pattern.search(opening))
+    suffix = next(matching, path.suffix.lower())
     if suffix == ".srt" and path.suffix.lower() == ".vtt":  # it only lacks its header
         suffix = ".vtt"
     if suffix == ".eaf":
-        return read_elan(path, audio)
+        return read_elan(text, path, audio)
     if suffix == ".textgrid":
-        return read_textgrid(path)
+        return read_textgrid(split_lines(text, path), path)
     if suffix in (".srt", ".vtt"):
-        return read_subtitles(path, suffix[1:])
+        return read_subtitles(split_lines(text, path), path, form=suffix[1:])
     if _OTHER_FORMAT.match(opening):
         raise AarError(
             f"{path}: its format is not one that is read; "
             "save it as plain text, TextGrid, ELAN, SRT or WebVTT"
         )
-    return read_labels(read_lines(path), path)
+    lines = split_lines(text, path)
+    return read_labels(lines, path) or "\n".join(lines)

@@ -1,4 +1,4 @@
-"""Read SRT and WebVTT subtitles: what is said in each cue, once, with a tier for each voice."""
+"""Read SRT and WebVTT subtitles: what is said in each cue, once, with a tier per speaker."""
 
 import html
 import re
@@ -7,11 +7,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from aar.corpus.annotations.intervals import Annotations, Mark, Tier
+from aar.corpus.annotations.intervals import Annotations, Interval, Tier
 from aar.errors import AarError
-from aar.files.text import read_lines
 
 _CLOCK = r"(?:(\d{1,3}):)?(\d{1,2}):(\d{1,2})(?:[.,](\d{1,3})\d*)?"
+_FULL_CLOCK = "{:0>2}:{:0>2}:{:0>2}.{:0<3}"
 _TIMING = re.compile(rf"\s*{_CLOCK}\s*-+>\s*{_CLOCK}(?![\w:.,])")
 # The library's plain text would lose <unk> as a tag, and keep a ruby's reading as speech.
 _READING = re.compile(r"<r[tp]\b[^<>]*>[^<]*(?:<(?!/?ruby|/?r[tp])[^<]*)*", re.IGNORECASE)
@@ -21,7 +21,7 @@ _MARKUP = re.compile(
     re.IGNORECASE,
 )
 _LINE_BREAK = re.compile(r"\n|<br\s*/?>|\\N", re.IGNORECASE)
-_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]*)>")
+_VOICE_TAG = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]*)>")
 _INSTANT = 0.05  # seconds: too short for a word, or for a pause between cues
 
 
@@ -29,24 +29,23 @@ class _Cue(NamedTuple):
     start: float
     end: float
     lines: list[str]
-    voice: str
+    speaker: str
     marked_up: str
 
 
-def read_subtitles(path: Path, form: str) -> Annotations:
+def read_subtitles(lines: list[str], path: Path, form: str) -> Annotations:
     """`form` is srt or vtt."""
-    cues, faults = _parse(path, form)
-    voices = defaultdict[str, list[Mark]](list)
+    cues, faults = _parse(lines, path, form)
+    speakers = defaultdict[str, list[Interval]](list)
     for cue in _end_at_next(_unroll(_merge_redrawn(cues))):
-        voices[cue.voice].append(Mark(cue.start, cue.end, " ".join(cue.lines)))
-    tiers = [Tier(voice, marks, voice, is_speech=True) for voice, marks in voices.items()]
+        speakers[cue.speaker].append(Interval(cue.start, cue.end, " ".join(cue.lines)))
+    tiers = [Tier(name, said, speaker=name, is_speech=True) for name, said in speakers.items()]
     return Annotations(tiers, faults)
 
 
-def _parse(path: Path, form: str) -> tuple[list[_Cue], list[str]]:
+def _parse(lines: list[str], path: Path, form: str) -> tuple[list[_Cue], list[str]]:
     import webvtt
 
-    lines = read_lines(path)
     first = next((n for n, line in enumerate(lines) if "-->" in line or _TIMING.match(line)), None)
     if first is None:
         raise AarError(
@@ -70,13 +69,13 @@ def _parse(path: Path, form: str) -> tuple[list[_Cue], list[str]]:
     for caption in document.captions:
         # From SRT, the library escapes whatever it does not know as a tag.
         raw = html.unescape(caption.raw_text) if form == "srt" else caption.raw_text
-        voices = {" ".join(html.unescape(name).split()) for name in _VOICE.findall(raw)}
-        plain = _MARKUP.sub("", _VOICE.sub(" ", _READING.sub("", raw)))
+        names = {" ".join(html.unescape(name).split()) for name in _VOICE_TAG.findall(raw)}
+        plain = _MARKUP.sub("", _VOICE_TAG.sub(" ", _READING.sub("", raw)))
         shown = [" ".join(html.unescape(line).split()) for line in _LINE_BREAK.split(plain)]
         start = caption.start_time.in_milliseconds() / 1000
         end = caption.end_time.in_milliseconds() / 1000
-        voice = voices.pop() if len(voices) == 1 else ""  # nothing times the turns within a cue
-        cues.append(_Cue(start, end, list(filter(None, shown)), voice, raw))
+        speaker = names.pop() if len(names) == 1 else ""  # nothing times the turns within a cue
+        cues.append(_Cue(start, end, list(filter(None, shown)), speaker, raw))
     return sorted((cue for cue in cues if cue.lines), key=lambda cue: cue.start), faults
 
 
@@ -85,10 +84,7 @@ def _tidy(lines: list[str]) -> list[str]:
     tidy: list[str] = []
     for line in lines:
         if timing := _TIMING.match(line):
-            parts = timing.groups("0")
-            line = " --> ".join(
-                "{:0>2}:{:0>2}:{:0>2}.{:0<3}".format(*clock) for clock in (parts[:4], parts[4:])
-            )
+            line = f"{_FULL_CLOCK} --> {_FULL_CLOCK}".format(*timing.groups("0"))
         elif not line.strip() and "-->" not in tidy[-1]:
             line = ""
         tidy.append(line)
@@ -99,22 +95,21 @@ def _follows_at_once(before: _Cue, cue: _Cue) -> bool:
     return cue.start - before.end < _INSTANT
 
 
+def _adds_words(before: _Cue, cue: _Cue) -> bool:
+    opening = " ".join(before.lines) + " "
+    return len(cue.lines) == len(before.lines) and " ".join(cue.lines).startswith(opening)
+
+
 def _merge_redrawn(cues: list[_Cue]) -> list[_Cue]:
     """One cue for a text that is drawn again for each word, to add that word or to highlight it."""
-
-    def grows(before: _Cue, cue: _Cue) -> bool:
-        return len(cue.lines) == len(before.lines) and " ".join(cue.lines).startswith(
-            " ".join(before.lines) + " "
-        )
-
-    growing = sum(grows(*pair) and _follows_at_once(*pair) for pair in pairwise(cues))
+    growing = sum(_adds_words(*pair) and _follows_at_once(*pair) for pair in pairwise(cues))
     is_painted = growing >= max(3, len(cues) / 2)
     merged = cues[:1]
     for before, cue in pairwise(cues):
-        highlights = cue.lines == before.lines and cue.marked_up != before.marked_up
-        highlights &= bool(re.search(r"<u>|<c\.color", cue.marked_up + before.marked_up))
-        redrawn = highlights or (is_painted and grows(before, cue))
-        if redrawn and cue.voice == before.voice and _follows_at_once(before, cue):
+        is_restyled = cue.lines == before.lines and cue.marked_up != before.marked_up
+        highlights = is_restyled and re.search(r"<u>|<c\.color", cue.marked_up + before.marked_up)
+        redrawn = highlights or (is_painted and _adds_words(before, cue))
+        if redrawn and cue.speaker == before.speaker and _follows_at_once(before, cue):
             merged[-1] = cue._replace(start=merged[-1].start)
         else:
             merged.append(cue)
@@ -126,10 +121,8 @@ def _unroll(cues: list[_Cue]) -> list[_Cue]:
     carried = [0, *(_carried_lines(*pair) for pair in pairwise(cues))][: len(cues)]
     repeats = [cue for cue, count in zip(cues, carried, strict=True) if count]
     scrolls = sum(len(cue.lines) > 1 for cue in repeats)
-    is_rolling = any(cue.end - cue.start < _INSTANT for cue in repeats) or (
-        scrolls >= 2 and 2 * scrolls > sum(len(cue.lines) > 1 for cue in cues)
-    )
-    if not is_rolling:
+    mostly_scrolls = scrolls >= 2 and 2 * scrolls > sum(len(cue.lines) > 1 for cue in cues)
+    if not mostly_scrolls and not any(cue.end - cue.start < _INSTANT for cue in repeats):
         return cues
     new = (cue._replace(lines=cue.lines[count:]) for cue, count in zip(cues, carried, strict=True))
     return [cue for cue in new if cue.lines]
@@ -146,7 +139,7 @@ def _carried_lines(before: _Cue, cue: _Cue) -> int:
 
 def _end_at_next(cues: list[_Cue]) -> list[_Cue]:
     """Where most cues stay on the screen into the next, that is display and not overlap."""
-    lingers = [a.voice == b.voice and a.start < b.start < a.end for a, b in pairwise(cues)]
+    lingers = [a.speaker == b.speaker and a.start < b.start < a.end for a, b in pairwise(cues)]
     if sum(lingers) < max(2, len(lingers) / 2):
         return cues
     return [

@@ -10,14 +10,13 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
-from aar.corpus.annotations.intervals import Annotations, Mark, Tier
+from aar.corpus.annotations.intervals import Annotations, Interval, Tier
 from aar.errors import AarError
-from aar.files.text import read_lines
 
 _TOKEN = re.compile(
     r"""
       " (?P<text> (?:[^"]++|"")*+ ) " (?=[\s!]|\Z)
-    | " (?P<unescaped> .* ) " [ \t]* $  # scripts forget to double a quote in the text
+    | " (?P<unescaped> .* ) " [ \t]* $  # programs forget to double a quote in the text
     | (?P<number> [-+]? (?:\d++[.,]?\d*+|\.\d+) (?:[eE][-+]?\d+)? ) (?=[\s!]|\Z)
     | !.* | \[ [ \d]* \] | [^\s="]+
     | (?P<stray> " )
@@ -40,9 +39,7 @@ class _Values:
                 self.left.append(token[token.lastgroup].replace('""', '"'))
 
     def next_are(self, *kinds: type) -> bool:
-        return len(self.left) >= len(kinds) and all(
-            isinstance(self.left[place], kind) for place, kind in enumerate(kinds)
-        )
+        return len(self.left) >= len(kinds) and all(map(isinstance, self.left, kinds))
 
     def take(self, *kinds: type) -> list[Any]:
         if not self.next_are(*kinds):
@@ -50,13 +47,11 @@ class _Values:
         return [self.left.popleft() for _ in kinds]
 
 
-def read_textgrid(path: Path) -> Annotations:
+def read_textgrid(lines: list[str], path: Path) -> Annotations:
     try:
-        values = _Values("\n".join(read_lines(path)))
+        values = _Values("\n".join(lines))
         (form,) = values.take(str)
-        if "chronological" in form:
-            return Annotations(_by_time(values))
-        return Annotations(_by_tier(values, path))
+        return Annotations(_by_time(values) if "chronological" in form else _by_tier(values, path))
     except ValueError as error:
         raise AarError(
             f"{path}: not a whole TextGrid ({error}); save it again from Praat as text"
@@ -70,11 +65,13 @@ def _by_tier(values: _Values, path: Path) -> list[Tier]:
     while values.left:
         tier = _empty_tier(values)
         (size,) = values.take(float)
-        while values.next_are(*_entry(tier)):  # past `size`, which editing by hand leaves stale
+        while values.next_are(
+            *_entry_types(tier)
+        ):  # past `size`, which editing by hand leaves stale
             _add_entry(tier, values)
-        if len(tier.marks) < size:
+        if len(tier.intervals) < size:
             tier.faults.append(
-                f"{path}: tier `{tier.name}` has only {len(tier.marks)} of its {size:g} "
+                f"{path}: tier `{tier.name}` has only {len(tier.intervals)} of its {size:g} "
                 "intervals; look for a whole copy"
             )
         tiers.append(tier)
@@ -101,10 +98,10 @@ def _empty_tier(values: _Values) -> Tier:
     return Tier(name.strip(), [], has_points=kind.lower() != "intervaltier")
 
 
-def _entry(tier: Tier) -> tuple[type, ...]:
+def _entry_types(tier: Tier) -> tuple[type, ...]:
     return (float, str) if tier.has_points else (float, float, str)
 
 
 def _add_entry(tier: Tier, values: _Values) -> None:
-    *times, text = values.take(*_entry(tier))
-    tier.marks.append(Mark(times[0], times[-1], text))
+    *times, text = values.take(*_entry_types(tier))
+    tier.intervals.append(Interval(times[0], times[-1], text))

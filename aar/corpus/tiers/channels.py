@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from aar.corpus.tiers.overlap import covered_seconds
+from aar.corpus.annotations.intervals import covered_seconds
 from aar.errors import AarError
 from aar.files.audio import Excerpt, count_channels, read_header, read_samples
 
 _RATE, _FRAME = 8000, 400  # Hz; samples
-_WINDOW, _WINDOWS = 15, 4  # seconds, and how many such are heard for each speaker
+_WINDOW, _WINDOWS = 15, 4  # seconds, and how many such are read for each speaker
 _OVERLAP_WEIGHT = 0.02  # of a frame in which others speak too; it decides if there is no other
 _DEEPEST = 20  # dB under a speaker's loudest channel; lower levels tell only of the noise
 _LEAST_CONTRAST = 14  # dB by which two speakers must differ in their balance of two channels
@@ -18,14 +18,14 @@ _ABOVE_FLOOR = 10  # times the power of a channel's pauses, for there to be spee
 
 
 def find_channels(audio: Path, speakers: list[np.ndarray]) -> list[int] | None:
-    """A channel, from 1, for each speaker's (marks, 2) times. None if the channels are shared."""
+    """A channel, from 1, for each speaker's (intervals, 2) times. None if they share channels."""
     try:
         if len(speakers) < 2 or count_channels(audio) < 2:
             return None
         frames, power = _frame_power(audio, speakers)
     except AarError:  # it is named when its utterances are read
         return None
-    active = np.array([covered_seconds(frames, own) > _FRAME / _RATE / 2 for own in speakers])
+    active = np.array([covered_seconds(frames, spans) > _FRAME / _RATE / 2 for spans in speakers])
     if not active.any(axis=1).all() or not power.any():
         return None
     weights = active * np.where(active.sum(axis=0) > 1, _OVERLAP_WEIGHT, 1)
@@ -40,30 +40,28 @@ def find_channels(audio: Path, speakers: list[np.ndarray]) -> list[int] | None:
         if best[a] != best[b]
     ]
     floors = np.quantile(power, 0.05, axis=0)
-    are_heard = all(
-        power[own, channel].mean() > _ABOVE_FLOOR * floors[channel]
-        for own, channel in zip(active, best, strict=True)
+    are_audible = all(
+        power[is_active, channel].mean() > _ABOVE_FLOOR * floors[channel]
+        for is_active, channel in zip(active, best, strict=True)
     )
-    if not contrasts or min(contrasts) < _LEAST_CONTRAST or not are_heard:
+    if not contrasts or min(contrasts) < _LEAST_CONTRAST or not are_audible:
         return None
     return (best + 1).tolist()
 
 
 def _frame_power(audio: Path, speakers: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """(frames, 2) times and (frames, channels) power, from where each speaker says most."""
-    seconds, channels = read_header(audio)[0], range(1, count_channels(audio) + 1)
+    seconds, _ = read_header(audio)
+    channels = range(1, count_channels(audio) + 1)
     starts = np.arange(0, seconds, _WINDOW)
     windows = np.column_stack([starts, np.minimum(starts + _WINDOW, seconds)])
-    heard = {
-        int(index)
-        for own in speakers
-        for index in np.argsort(-covered_seconds(windows, own), kind="stable")[:_WINDOWS]
-    }
+    rankings = [np.argsort(-covered_seconds(windows, spans), kind="stable") for spans in speakers]
+    chosen = np.unique([ranking[:_WINDOWS] for ranking in rankings])
     times, powers = [np.zeros(0)], [np.zeros((0, len(channels)))]
-    for start, end in windows[sorted(heard)].tolist():
+    for start, end in windows[chosen].tolist():
         samples = [read_samples(Excerpt(audio, start, end, number), _RATE) for number in channels]
         count = min(map(len, samples)) // _FRAME
-        framed = np.array([own[: count * _FRAME].reshape(count, _FRAME) for own in samples])
+        framed = np.array([mono[: count * _FRAME].reshape(count, _FRAME) for mono in samples])
         times.append(start + np.arange(count) * _FRAME / _RATE)
         powers.append(framed.var(axis=2).T)
     first = np.concatenate(times)

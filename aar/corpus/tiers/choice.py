@@ -7,59 +7,52 @@ from statistics import fmean
 
 import numpy as np
 
-from aar.corpus.annotations.intervals import Mark, Tier, fold, letters
+from aar.corpus.annotations.intervals import Interval, Tier, covered_seconds, fold, letters
 from aar.corpus.tiers import names
 from aar.corpus.tiers.channels import find_channels
-from aar.corpus.tiers.overlap import covered_share
-from aar.corpus.tiers.rating import EMPTY, REPEATS, Candidate, judge_tiers
+from aar.corpus.tiers.rating import EMPTY, REPEATS, Candidate, rate_tiers
 
 _SAME_SPEECH = "the same speech as a tier that is used"
 _SAME_TIME = 0.03  # seconds between boundaries that were copied from tier to tier
-_SAMPLED_MARKS = 200  # enough to compare two tiers' texts
+_SAMPLED_INTERVALS = 200  # enough to compare two tiers' texts
 
 
 @dataclass(frozen=True)
 class Choice:
     tiers: list[Candidate]  # all, in the file's order
     used: list[Candidate]
-    others: list[Candidate]  # speakers who are heard, but whose tiers were not asked for
+    others: list[Candidate]  # speakers in the recording whose tiers were not asked for
     channels: dict[Candidate, int]  # from 1, where speakers have one each
     reasons: dict[Candidate, str]  # why each of the rest is passed over
     unsure: set[Candidate]  # passed over, yet as likely as one used
 
 
 def choose_tiers(
-    tiers: list[Tier], wanted: Sequence[str], audio: Path | None, plain: str | None = None
+    tiers: list[Tier], wanted: Sequence[str], audio: Path | None, plain: str = ""
 ) -> Choice:
     """`wanted` overrides the evidence, in a file that has named tiers."""
-    candidates = judge_tiers(tiers, plain)
+    candidates = rate_tiers(tiers, plain)
     speakers, reasons, unsure = _find_speakers(candidates, audio)
     used, others = speakers, []
     if wanted and any(tier.name for tier in tiers):
         asked = [c for name in wanted for c in tiers_named(name, candidates)]
         used = [c for c in candidates if c in asked and c.said and not c.tier.has_points]
-        others = [
-            speaker
-            for speaker in speakers
-            if not any(speaker is c or _is_same_speech(speaker, c) for c in used)
-        ]
-        reasons = {
-            c: c.objection if c in asked else "not named by --tier"
-            for c in candidates
-            if c not in used
-        }
+        unused = [c for c in candidates if c not in used]
+        others = [c for c in speakers if c in unused]
+        others = [c for c in others if not any(_is_same_speech(c, chosen) for chosen in used)]
+        reasons = {c: c.objection if c in asked else "not named by --tier" for c in unused}
         unsure = set()
-    heard = [candidate for candidate in used + others if len(candidate.spans)]
-    found = find_channels(audio, [candidate.spans for candidate in heard]) if audio else None
-    channels = dict(zip(heard, found, strict=True)) if found else {}
+    timed = [candidate for candidate in used + others if len(candidate.spans)]
+    numbers = find_channels(audio, [candidate.spans for candidate in timed]) if audio else None
+    channels = dict(zip(timed, numbers, strict=True)) if numbers else {}
     return Choice(candidates, used, others, channels, reasons, unsure)
 
 
 def tiers_named(name: str, candidates: list[Candidate]) -> list[Candidate]:
     """Those of just that name, or else in any letter case and of any speaker: `tx` for `tx@A`."""
-    return [c for c in candidates if c.tier.name == name] or [
-        c for c in candidates if c.tier.name and fold(name) in (fold(c.tier.name), fold(c.role))
-    ]
+    if exact := [c for c in candidates if c.tier.name == name]:
+        return exact
+    return [c for c in candidates if c.tier.name and fold(name) in map(fold, (c.tier.name, c.role))]
 
 
 def _find_speakers(
@@ -74,15 +67,15 @@ def _find_speakers(
         if candidate.tier.is_speech:
             used.append(candidate)
             continue
-        is_new_voice = all(_are_two_speakers(candidate, other) for other in used)
-        is_excused = is_new_voice or _is_doubt_shared(candidate, used)
+        is_new_speaker = all(_are_two_speakers(candidate, other) for other in used)
+        is_excused = is_new_speaker or _is_doubt_shared(candidate, used)
         if candidate.doubt and (not is_excused or candidate.speaker in awaits_text):
             reasons[candidate] = candidate.doubt
         elif rivals := [other for other in used if _is_rival(candidate, other, audio)]:
             reasons[candidate] = _SAME_SPEECH
             if any(_are_equals(candidate, rival) for rival in rivals):
                 unsure.add(candidate)
-        elif is_new_voice or _is_like_speech(candidate, used):
+        elif is_new_speaker or _is_like_speech(candidate, used):
             used.append(candidate)
         else:
             reasons[candidate] = "no sign of being speech"
@@ -128,9 +121,7 @@ def _is_rival(one: Candidate, other: Candidate, audio: Path | None) -> bool:
 def _is_same_speech(one: Candidate, other: Candidate) -> bool:
     if one in other.ancestors or other in one.ancestors:
         return True
-    less, more = sorted(
-        [covered_share(one.spans, other.spans), covered_share(other.spans, one.spans)]
-    )
+    less, more = sorted([_covered_share(one, other), _covered_share(other, one)])
     if more < 0.5:
         return False
     if _are_two_speakers(one, other):  # a translator may be named as the participant
@@ -142,6 +133,12 @@ def _is_same_speech(one: Candidate, other: Candidate) -> bool:
     return _shares_boundaries(one, other) or _has_same_text(one, other)
 
 
+def _covered_share(one: Candidate, other: Candidate) -> float:
+    """The share of one tier's speech in which the other has speech too."""
+    total = np.diff(one.spans).sum()
+    return covered_seconds(one.spans, other.spans).sum() / total if total else 0.0
+
+
 def _shares_boundaries(one: Candidate, other: Candidate) -> bool:
     fewer, more = sorted([one.spans.ravel(), other.spans.ravel()], key=len)
     more = np.sort(more)
@@ -150,21 +147,21 @@ def _shares_boundaries(one: Candidate, other: Candidate) -> bool:
 
 
 def _has_same_text(one: Candidate, other: Candidate) -> bool:
-    """Whether the marks of one mostly spell parts of those that the other has at the time."""
+    """Whether the texts of one are mostly parts of those that the other has at the time."""
     coarse, fine = sorted([one.said, other.said], key=_mean_seconds, reverse=True)
-    sample = fine[:: 1 + len(fine) // _SAMPLED_MARKS]
-    middles = [(mark.start + mark.end) / 2 for mark in sample]
-    holders = np.searchsorted([mark.start for mark in coarse], middles) - 1
+    sample = fine[:: 1 + len(fine) // _SAMPLED_INTERVALS]
+    middles = [(interval.start + interval.end) / 2 for interval in sample]
+    holders = np.searchsorted([interval.start for interval in coarse], middles) - 1
     matches = [
-        letters(mark.text) in letters(coarse[holder].text)
-        for mark, middle, holder in zip(sample, middles, holders, strict=True)
+        letters(interval.text) in letters(coarse[holder].text)
+        for interval, middle, holder in zip(sample, middles, holders, strict=True)
         if holder >= 0 and middle < coarse[holder].end
     ]
     return sum(matches) > 0.6 * len(matches)
 
 
-def _mean_seconds(marks: list[Mark]) -> float:
-    return fmean(mark.end - mark.start for mark in marks)
+def _mean_seconds(intervals: list[Interval]) -> float:
+    return fmean(interval.duration for interval in intervals)
 
 
 def _is_like_speech(candidate: Candidate, used: list[Candidate]) -> bool:
@@ -178,6 +175,6 @@ def _is_like_speech(candidate: Candidate, used: list[Candidate]) -> bool:
 
 
 def _shares_words(candidate: Candidate, used: list[Candidate]) -> bool:
-    known = {letters(word) for other in used for mark in other.said for word in mark.text.split()}
-    words = [letters(word) for mark in candidate.said for word in mark.text.split()]
+    known = {letters(word) for other in used for i in other.said for word in i.text.split()}
+    words = [letters(word) for interval in candidate.said for word in interval.text.split()]
     return sum(word in known for word in words) >= len(words) / 2

@@ -5,9 +5,6 @@ The names are those of Toolbox, FLEx, SayMore, MAUS and MFA, and the common word
 
 import re
 import unicodedata
-from typing import TypeVar
-
-Meaning = TypeVar("Meaning")
 
 PROSODY = "phones or prosody"
 # Each pattern is matched against whole words of a name, in lower case and without accents.
@@ -49,10 +46,10 @@ _SPEAKER_IN_NAME = re.compile(
 
 def split_name(name: str, participant: str = "") -> tuple[str, str]:
     """The name without its speaker, and the speaker: `tx@Ana` is `tx` and `Ana`."""
-    found = _SPEAKER_IN_NAME.fullmatch(name)
-    if found and found.lastgroup:
-        start, end = found.span(found.lastgroup)
-        return (name[:start] + name[end:]).strip("@_- "), found[found.lastgroup]
+    match = _SPEAKER_IN_NAME.fullmatch(name)
+    if match and match.lastgroup:
+        start, end = match.span(match.lastgroup)
+        return (name[:start] + name[end:]).strip("@_- "), match[match.lastgroup]
     if participant and name != participant:
         name = re.sub(rf"(?<![^\W_]){re.escape(participant)}(?![^\W_])", "", name)
     return name.strip("@_-() "), ""
@@ -60,30 +57,24 @@ def split_name(name: str, participant: str = "") -> tuple[str, str]:
 
 def named_content(role: str) -> str | None:
     """What a tier of this name holds, if that is surely not speech."""
-    return _find(_NOT_SPEECH, role)
+    return next((name for name, words in _NOT_SPEECH.items() if _has_word(role, words)), None)
 
 
 def named_doubt(role: str) -> str | None:
     """What it probably holds. It may yet be the only transcription that there is."""
-    return _find(_DOUBTFUL, role)
+    return next((name for name, words in _DOUBTFUL.items() if _has_word(role, words)), None)
 
 
 def named_rank(role: str) -> int:
-    rank = _find(_SPEECH, role)
-    return UNNAMED if rank is None else rank
+    return next((rank for rank, words in _SPEECH.items() if _has_word(role, words)), UNNAMED)
 
 
 def names_a_person(role: str) -> bool:
-    return bool(_find({True: _PERSON}, role))
+    return _has_word(role, _PERSON)
 
 
-def _find(patterns: dict[Meaning, str], role: str) -> Meaning | None:
+def _has_word(role: str, pattern: str) -> bool:
     role = re.sub(r"(?<=-txt)-.*", "", role)  # FLEx adds the language's code, which may be `mor`
     bare = "".join(c for c in unicodedata.normalize("NFD", role) if not unicodedata.combining(c))
     words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).lower())
-    matching = (
-        meaning
-        for meaning, pattern in patterns.items()
-        if any(re.fullmatch(pattern, word) for word in words)
-    )
-    return next(matching, None)
+    return any(re.fullmatch(pattern, word) for word in words)

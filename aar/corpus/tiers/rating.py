@@ -1,4 +1,4 @@
-"""Judge each tier by its name, its place among the others and its text: can it be the speech?"""
+"""Rate each tier by its name, its place among the others and its text: can it be the speech?"""
 
 import re
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from statistics import median
 
 import numpy as np
 
-from aar.corpus.annotations.intervals import Mark, Tier, letters
+from aar.corpus.annotations.intervals import Interval, Tier, letters
 from aar.corpus.annotations.silence_labels import silence_labels, words_like_silence
 from aar.corpus.tiers import names
 
@@ -22,7 +22,7 @@ _ACTIVITY_LABELS = {"speech", "nonspeech", "sounding", "silent", "x", "xxx"}
 @dataclass(eq=False)
 class Candidate:
     tier: Tier
-    marks: list[Mark]  # those with text, in order; none is silence
+    intervals: list[Interval]  # those with text, in order; none is silence
     silences: set[str]  # the labels that were read as silence
     role: str  # its name, without the speaker's
     speaker: str  # by its participant or its name; empty if neither says
@@ -32,24 +32,24 @@ class Candidate:
     doubt: str = ""  # why any other tier of its speaker is likelier
 
     @cached_property
-    def said(self) -> list[Mark]:
-        """The marks that hold more than notes."""
-        return [mark for mark in self.marks if letters(mark.text)]
+    def said(self) -> list[Interval]:
+        """The intervals that hold more than notes."""
+        return [interval for interval in self.intervals if letters(interval.text)]
 
     @cached_property
     def spans(self) -> np.ndarray:
-        """(marks, 2) seconds in which something is said."""
-        return np.array([mark[:2] for mark in self.said if not mark.problem]).reshape(-1, 2)
+        """(intervals, 2) seconds in which something is said."""
+        return np.array([(i.start, i.end) for i in self.said if not i.problem]).reshape(-1, 2)
 
     @cached_property
     def ancestors(self) -> list["Candidate"]:
         return [self.parent, *self.parent.ancestors] if self.parent else []
 
 
-def judge_tiers(tiers: list[Tier], plain: str | None) -> list[Candidate]:
+def rate_tiers(tiers: list[Tier], plain: str) -> list[Candidate]:
     """One for each tier, in the file's order. `plain` is an untimed transcript, if there is one."""
     spoken = (t for t in tiers if not names.named_content(t.name) and not names.named_doubt(t.name))
-    words = words_like_silence([plain or "", *(m.text for tier in spoken for m in tier.marks)])
+    words = words_like_silence([plain, *(i.text for tier in spoken for i in tier.intervals)])
     candidates = [_candidate(tier, words) for tier in tiers]
     children: dict[str, list[Candidate]] = {}
     for candidate in candidates:
@@ -64,22 +64,23 @@ def judge_tiers(tiers: list[Tier], plain: str | None) -> list[Candidate]:
 
 
 def _candidate(tier: Tier, words: set[str]) -> Candidate:
-    marks = sorted({mark._replace(text=" ".join(mark.text.split())) for mark in tier.marks})
-    silences = silence_labels(marks, words)
-    marks = [mark for mark in marks if mark.text.strip("_#") and mark.text.lower() not in silences]
+    intervals = sorted({i._replace(text=" ".join(i.text.split())) for i in tier.intervals})
+    silences = silence_labels(intervals, words)
+    intervals = [i for i in intervals if i.text.strip("_#") and i.text.lower() not in silences]
     role, named_speaker = names.split_name(tier.name, tier.speaker)
-    candidate = Candidate(tier, marks, silences, role, tier.speaker or named_speaker)
+    candidate = Candidate(tier, intervals, silences, role, speaker=tier.speaker or named_speaker)
     if not candidate.said:
         candidate.objection = EMPTY
     elif tier.has_points:
         candidate.objection = "points, not intervals"
     elif not tier.is_speech:
-        _weigh(candidate)
+        _rate(candidate)
     return candidate
 
 
-def _weigh(candidate: Candidate) -> None:
-    tier, texts = candidate.tier, [mark.text for mark in candidate.said]
+def _rate(candidate: Candidate) -> None:
+    tier = candidate.tier
+    texts = [interval.text for interval in candidate.said]
     role = "" if tier.name == tier.speaker else candidate.role
     candidate.rank = names.named_rank(role)
     is_named = candidate.rank != names.UNNAMED
@@ -95,7 +96,7 @@ def _weigh(candidate: Candidate) -> None:
         doubt = doubt or names.named_doubt(tier.kind)
         if names.named_rank(tier.kind) == names.TRANSCRIPT:
             candidate.rank = names.TRANSCRIPT
-    seconds = [mark.end - mark.start for mark in candidate.said]
+    durations = [interval.duration for interval in candidate.said]
     if _are_ids(texts, is_named):
         candidate.objection = "ids"
     elif content:
@@ -108,11 +109,11 @@ def _weigh(candidate: Candidate) -> None:
         candidate.doubt = f"{_NAMED} {doubt}"
     elif is_named:
         return
-    elif median(seconds) < 0.15 and median(map(len, texts)) <= 2:
+    elif median(durations) < 0.15 and median(map(len, texts)) <= 2:
         candidate.doubt = "probably phones"
     elif len(set(texts)) <= min(len(texts) / 4, 12):
         candidate.doubt = REPEATS
-    elif median(seconds) > 5 and sum(map(len, texts)) < sum(seconds):
+    elif median(durations) > 5 and sum(map(len, texts)) < sum(durations):
         candidate.doubt = "too little text for the time"
 
 
@@ -142,6 +143,6 @@ def _inherit(child: Candidate, parent: Candidate) -> None:
             child.objection = "under a tier that is not speech"
     elif child.tier.subdivides and child.rank == names.WORDS and not parent.objection:
         # What is cut into words is the transcription, and it may be only partly cut yet.
-        whole = letters("".join(mark.text for mark in parent.said))
-        if all(letters(mark.text) in whole for mark in child.said[:3]):
+        whole = letters("".join(interval.text for interval in parent.said))
+        if all(letters(interval.text) in whole for interval in child.said[:3]):
             parent.rank, parent.doubt = names.TRANSCRIPT, ""

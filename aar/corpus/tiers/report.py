@@ -16,7 +16,7 @@ _SAMPLE_CHARACTERS = 60
 class _Group:
     names: list[str] = field(default_factory=list)
     paths: list[Path] = field(default_factory=list)
-    marks: int = 0
+    annotations: int = 0
     sample: str = ""
     silences: set[str] = field(default_factory=set)
 
@@ -42,18 +42,18 @@ class TierReport:
                 key = (candidate.role, choice.channels.get(candidate))
                 has_line = key in self._used or len(self._used) < _MOST_LINES
                 group = self._used.setdefault(key if has_line else None, _Group())
-                group.marks += len(candidate.said)
+                group.annotations += len(candidate.said)
                 group.silences |= candidate.silences
                 if not group.sample:
-                    texts = [mark.text for mark in candidate.said[:8]]
+                    texts = [interval.text for interval in candidate.said[:8]]
                     group.sample = texts[0] if " " in texts[0] else " ".join(texts)
             elif candidate.tier.name:
                 group = self._passed.setdefault(choice.reasons[candidate], _Group())
             else:
                 continue
-            for own in [group, self._unsure] if candidate in choice.unsure else [group]:
-                own.names.append(candidate.tier.name)
-                own.paths.append(path)
+            for listing in [group, self._unsure] if candidate in choice.unsure else [group]:
+                listing.names.append(candidate.tier.name)
+                listing.paths.append(path)
 
     def check_wanted(self, place: Path) -> None:
         """Refuse a name that no file has."""
@@ -68,7 +68,7 @@ class TierReport:
             channel = f", on channel {key[1]}" if key and key[1] else ""
             silences = f"; {quote_names(sorted(group.silences))} read as silence"
             lines.append(
-                f"Used {_tiers(group)}{channel}: {_count(group.marks, 'annotation')} in "
+                f"Used {_tiers(group)}{channel}: {_count(group.annotations, 'annotation')} in "
                 f'{_files(group)}, such as "{group.sample[:_SAMPLE_CHARACTERS]}"'
                 + (silences if group.silences else "")
             )
