@@ -35,7 +35,7 @@ class Passage(NamedTuple):
 
 
 def add_passages(corpus: Corpus, whole: Utterance, path: Path, choice: Choice, plain: str) -> None:
-    """Add an utterance for each. `plain`, any untimed transcript, says how syllables make words."""
+    """Add them as utterances. `plain`, any untimed transcript, says how syllables make words."""
     is_alone = len(choice.used) + len(choice.others) == 1
     for candidate in choice.used:
         label = "" if is_alone or not candidate.tier.name else f" {candidate.tier.name}"
@@ -122,9 +122,7 @@ def group_intervals(intervals: list[Interval], plain: str = "") -> Iterator[Pass
 
 def _are_words(intervals: list[Interval]) -> bool:
     single = [interval for interval in intervals if interval.parts == 1 and letters(interval.text)]
-    sentences = sum(
-        " " in interval.text or interval.duration > _LONGEST_WORD for interval in single
-    )
+    sentences = sum(" " in i.text or i.duration > _LONGEST_WORD for i in single)
     merged = sum(interval.parts > 1 for interval in intervals)
     return len(single) >= max(merged, 1) and sentences <= 0.2 * len(single)
 
