@@ -99,7 +99,7 @@ def write_new(path: Path, parts: Iterable[bytes], overwrite: bool) -> None:
 
 
 def _stream(path: Path) -> Path | int | None:
-    """What to open if `path` is a device, a pipe or our fd output, which cannot be replaced."""
+    """What to open if `path` is a device, a pipe or our own output, which cannot be replaced."""
     with suppress(OSError):
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
