@@ -55,7 +55,17 @@ _CACHED = _find_cache()
 name_a_cache()
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile a function of arrays and scalars. Indices are not checked: callers validate."""
-    compiler = numba.njit(cache=_CACHED, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    compiler = numba.njit(
+        cache=_CACHED, nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options
+    )
     return cast(Function, compiler(function))
+
+
+def inlined(function: Function) -> Function:
+    """A kernel called in an inner loop. It cannot allocate arrays, nor can those that it calls.
+
+    It counts no references to its arguments: that would make the beam search three times slower.
+    """
+    return kernel(function, forceinline=True, _nrt=False)

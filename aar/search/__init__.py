@@ -1,1 +1,1 @@
-"""From acoustic scores, word models and n-grams to words."""
+"""From acoustic scores, word HMMs and n-grams to words."""

@@ -8,11 +8,11 @@ from aar.kernel import as_int, kernel
 from aar.language.lexicon import END
 from aar.ragged import ranges
 from aar.search.beam import WordEnds
-from aar.search.scorer import WeightedScores
+from aar.search.scorer import GatheredScores, WeightedScores
 from aar.search.viterbi import FIELDS, LINK_EXTRA, STATE, add_link, run_viterbi
 from aar.search.word_hmms import WordHmms
 
-_MOST_ENDS_PER_FRAME = 4  # on average; bounds the work on speech that fits no word well
+_MAX_ENDS_PER_FRAME = 4  # on average; bounds the work on speech that fits no word well
 
 
 class Lattice(NamedTuple):
@@ -33,79 +33,72 @@ class Lattice(NamedTuple):
         )
 
 
-def build_lattice(ends: WordEnds, models: WordHmms, beam: float) -> Lattice:
+def build_lattice(ends: WordEnds, hmms: WordHmms, beam: float) -> Lattice:
     """Let each word that ends near the best path follow any other that ended where it starts."""
     entries = ends.entries
-    merits = _merits(entries)
-    limit = min(_MOST_ENDS_PER_FRAME * int(entries["frame"][-1]), len(merits) - 1)
-    kept = merits >= max(ends.score - beam, -np.partition(-merits, limit)[limit])
+    totals = _best_totals(entries)
+    limit = min(_MAX_ENDS_PER_FRAME * int(entries["frame"][-1]), len(totals) - 1)
+    kept = totals >= max(ends.score - beam, -np.partition(-totals, limit)[limit])
     entry = ends.best
     while entry:
-        kept[entry], entry = True, entries["back"][entry]
+        kept[entry] = True
+        entry = entries["back"][entry]
     kept[0] = True
-    starts, entries = entries["frame"][entries["back"][kept]], entries[kept]
+    starts = entries["frame"][entries["back"][kept]]
+    entries = entries[kept]
 
-    classes = len(models.edge_phone)
-    endings = models.edge[models.word_rows[models.word_starts[entries["word"] + 1] - 1]]
+    classes = len(hmms.edge_phone)
+    finals = hmms.final_class(entries["word"])
     keys = entries["frame"].astype(np.int64) * (classes + 1)
-    keys += np.where(entries["word"] == END, classes, endings)
+    keys += np.where(entries["word"] == END, classes, finals)
     by_score = np.argsort(-entries["score"], kind="stable")
-    _, leaders, node_by_score = np.unique(keys[by_score], return_index=True, return_inverse=True)
+    _, best, node_by_score = np.unique(keys[by_score], return_index=True, return_inverse=True)
     node = np.empty_like(node_by_score)
     node[by_score] = node_by_score
-    frames, last_words = (entries[field][by_score[leaders]] for field in ("frame", "word"))
+    frames, last_words = entries["frame"][by_score[best]], entries["word"][by_score[best]]
 
     first = frames.searchsorted(starts[1:])
     counts = frames.searchsorted(starts[1:], "right") - first
     sources, words = ranges(first, counts), np.repeat(entries["word"][1:], counts)
-    open_before = models.edge_in_word[endings[by_score[leaders]]][sources]
-    fits = (
-        open_before == models.edge_in_word[models.edge[models.word_rows[models.word_starts[words]]]]
-    )
+    ends_inside = hmms.edge_in_word[hmms.final_class(last_words)]
+    fits = ends_inside[sources] == hmms.edge_in_word[hmms.initial_class(words)]
     if ends.cut_off:
         fits |= words == END
     arcs = (sources[fits], words[fits], np.repeat(node[1:], counts)[fits])
-    shape = (len(frames), len(models.word_starts), len(frames))
+    shape = (len(frames), len(hmms.word_starts), len(frames))
     sources, words, targets = np.unravel_index(np.unique(np.ravel_multi_index(arcs, shape)), shape)
     parts = (frames, last_words, sources, targets, words)
     return Lattice(*(np.ascontiguousarray(part, np.int64) for part in parts))
 
 
-def score_arcs(lattice: Lattice, models: WordHmms, evidence: WeightedScores) -> np.ndarray:
+def score_arcs(lattice: Lattice, hmms: WordHmms, scores: WeightedScores) -> np.ndarray:
     """Each arc's acoustic score, from its best alignment under the weighted streams."""
-    graph = np.empty((_longest(lattice, models) + LINK_EXTRA, FIELDS), np.int32)
-    states = _states_in_use(lattice, models, graph)
-    scores, columns = evidence.gather(np.flatnonzero(states), len(states))
-    return _score_arcs(
-        lattice, models, graph, scores, columns,
-        evidence.stream_weights, evidence.onsets, float(evidence.pause_penalty),
-    )  # fmt: skip
-
-
-def _longest(lattice: Lattice, models: WordHmms) -> int:
-    return int((models.word_starts[lattice.words + 1] - models.word_starts[lattice.words]).max())
+    sizes = hmms.word_starts[lattice.words + 1] - hmms.word_starts[lattice.words]
+    graph = np.empty((sizes.max() + LINK_EXTRA, FIELDS), np.int32)
+    used = _states_in_use(lattice, hmms, graph)
+    return _score_arcs(lattice, hmms, graph, scores.gather(np.flatnonzero(used), len(used)))
 
 
 @kernel
-def _merits(entries: np.ndarray) -> np.ndarray:
-    """For each word end, the best whole path through it, if any word may follow any other."""
-    onward = np.full(entries[-1].frame + 1, -np.inf)  # best score from each frame to the end
-    merits = np.empty(len(entries))
+def _best_totals(entries: np.ndarray) -> np.ndarray:
+    """For each word end, its forward plus backward score, if any word may follow any other."""
+    backward = np.full(entries[-1].frame + 1, -np.inf)  # best score from each frame to the end
+    totals = np.empty(len(entries))
     for index in range(len(entries) - 1, -1, -1):
         entry = entries[index]
         before = entries[entry.back]
-        rest = 0.0 if entry.word == END else onward[entry.frame]
-        merits[index] = entry.score + rest
-        onward[before.frame] = max(onward[before.frame], merits[index] - before.score)
-    return merits
+        rest = 0.0 if entry.word == END else backward[entry.frame]
+        totals[index] = entry.score + rest
+        backward[before.frame] = max(backward[before.frame], totals[index] - before.score)
+    return totals
 
 
 @kernel
-def _states_in_use(lattice: Lattice, models: WordHmms, graph: np.ndarray) -> np.ndarray:
-    used = np.zeros(len(models.stay), np.bool_)
+def _states_in_use(lattice: Lattice, hmms: WordHmms, graph: np.ndarray) -> np.ndarray:
+    used = np.zeros(len(hmms.self_loop), np.bool_)
     arc = 0
     while arc < len(lattice.words):
-        arc, size, _ = _link_arcs(lattice, models, graph, arc)
+        arc, size, _ = _link_arcs(lattice, hmms, graph, arc)
         for node in range(size):
             used[graph[node, STATE]] = True
     return used
@@ -113,11 +106,11 @@ def _states_in_use(lattice: Lattice, models: WordHmms, graph: np.ndarray) -> np.
 
 @kernel
 def _link_arcs(
-    lattice: Lattice, models: WordHmms, graph: np.ndarray, arc: int
+    lattice: Lattice, hmms: WordHmms, graph: np.ndarray, arc: int
 ) -> tuple[int, int, int]:
     """Build the link for `arc` and those after it that only end later; say where they stop."""
     source, word = lattice.sources[arc], lattice.words[arc]
-    size, other_exit = add_link(models, graph, as_int(0), lattice.last_words[source], word)
+    size, other_exit = add_link(hmms, graph, as_int(0), lattice.last_words[source], word)
     while (
         arc < len(lattice.words) and lattice.sources[arc] == source and lattice.words[arc] == word
     ):
@@ -127,26 +120,16 @@ def _link_arcs(
 
 @kernel
 def _score_arcs(
-    lattice: Lattice,
-    models: WordHmms,
-    graph: np.ndarray,
-    scores: np.ndarray,
-    columns: np.ndarray,
-    shares: np.ndarray,
-    onsets: np.ndarray,
-    pause_penalty: float,
+    lattice: Lattice, hmms: WordHmms, graph: np.ndarray, gathered: GatheredScores
 ) -> np.ndarray:
     acoustic = np.empty(len(lattice.words))
-    choices = np.empty((len(onsets), len(graph)), np.int8)
+    backpointers = np.empty((len(gathered.onsets), len(graph)), np.int8)
     first = as_int(0)
     while first < len(acoustic):
-        last, size, other_exit = _link_arcs(lattice, models, graph, first)
+        last, size, other_exit = _link_arcs(lattice, hmms, graph, first)
         start = lattice.frames[lattice.sources[first]]
         span = lattice.frames[lattice.targets[last - 1]] - start
-        exits, _ = run_viterbi(
-            models, graph[:size], other_exit, scores, columns,
-            shares, onsets, pause_penalty, start, choices[:span],
-        )  # fmt: skip
+        exits, _ = run_viterbi(hmms, graph[:size], other_exit, gathered, start, backpointers[:span])
         for arc in range(first, last):
             acoustic[arc] = exits[lattice.frames[lattice.targets[arc]] - start - 1]
         first = last

@@ -2,39 +2,48 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 
 class Scorer(Protocol):
-    """One stream's opinion of one stretch of speech."""
+    """One stream's acoustic scores for one chunk (Kaldi's decodable)."""
 
     def scores(self, states: np.ndarray | None = None) -> np.ndarray:
         """Log scores (frames, states) as float32, for these states or for all."""
         ...
 
 
+class GatheredScores(NamedTuple):
+    """`WeightedScores` as kernels take them, computed for only some states."""
+
+    scores: np.ndarray  # (scorers, frames, columns)
+    columns: np.ndarray  # (states,) the column of each state that was scored
+    stream_weights: np.ndarray
+    onsets: np.ndarray
+    pause_penalty: float
+
+
 @dataclass(frozen=True)
 class WeightedScores:
-    """What a path through one stretch of speech is scored by."""
+    """What a path through one chunk is scored by."""
 
     scorers: Sequence[Scorer]
-    stream_weights: (
-        np.ndarray
-    )  # (syllables, scorers) float32: each scorer's weight in each syllable
+    stream_weights: np.ndarray  # (syllables, scorers) float32
     onsets: np.ndarray  # (frames,) float32: added where a syllable starts
     pause_penalty: float  # taken for each pause between words
 
-    def gather(self, states: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Score only these of `count` states: (scorers, frames, columns), and each one's column."""
+    def gather(self, states: np.ndarray, count: int) -> GatheredScores:
+        """Score only these of `count` states."""
         needed = np.flatnonzero(np.bincount(states, minlength=count))
         columns = np.zeros(count, np.int32)
         columns[needed] = np.arange(len(needed))
         scores = np.empty((len(self.scorers), len(self.onsets), len(needed)), np.float32)
-        for own, scorer in zip(scores, self.scorers, strict=True):
-            own[:] = scorer.scores(needed)
-        return scores, columns
+        for stream, scorer in enumerate(self.scorers):
+            scores[stream] = scorer.scores(needed)
+        penalty = float(self.pause_penalty)
+        return GatheredScores(scores, columns, self.stream_weights, self.onsets, penalty)
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,8 @@ class CachedScorer:
     """A scorer that keeps its answer for some states, to rescore and time one lattice's paths."""
 
     def __init__(self, scorer: Scorer):
-        self._scorer, self._states, self._scores = scorer, np.zeros(0, int), np.zeros((0, 0))
+        self._scorer = scorer
+        self._states, self._scores = np.zeros(0, int), np.zeros((0, 0))
 
     def scores(self, states: np.ndarray | None = None) -> np.ndarray:
         """`states` are in ascending order."""
