@@ -59,8 +59,9 @@ def textbook(text, order):
         family = [gram for gram in counts if gram[:-1] == history]
         if not family:
             return lower
-        own = counts.get((*history, word), 0) - discounts.get((*history, word), 0)
-        return (own + sum(discounts[g] for g in family) * lower) / sum(counts[g] for g in family)
+        discounted = counts.get((*history, word), 0) - discounts.get((*history, word), 0)
+        freed = sum(discounts[g] for g in family)
+        return (discounted + freed * lower) / sum(counts[g] for g in family)
 
     return probability
 
@@ -92,27 +93,27 @@ def listed(ngrams):
 
 
 @pytest.mark.parametrize("order", [3, 5])
-@pytest.mark.parametrize("in_pieces", [False, True])
-def test_just_the_ngrams_seen_once_that_touch_three_words_are_pruned(order, in_pieces):
-    joins = np.zeros((SIZE + 2, 2), bool)
-    joins[SIZE:] = True, False  # two endings, for the words with even numbers
-    joins[4:SIZE:2, 1] = in_pieces
+@pytest.mark.parametrize("in_subwords", [False, True])
+def test_just_the_ngrams_seen_once_that_touch_three_words_are_pruned(order, in_subwords):
+    marks = np.zeros((SIZE + 2, 2), bool)
+    marks[SIZE:] = True, False  # two endings, for the words with even numbers
+    marks[4:SIZE:2, 1] = in_subwords
     texts, seen, touched = [], Counter(), {}
     for seed in (0, 1):
         texts.append([])
         for words in sentences(seed, 150):
-            pieces = [(START, None)]
+            subwords = [(START, None)]
             for place, word in enumerate(words.tolist()):
-                cut = [word, SIZE + word % 4 // 2] if joins[word, 1] else [word]
-                pieces += [(piece, place) for piece in cut]
-            pieces.append((END, None))
-            texts[-1].append([piece for piece, _ in pieces[1:-1]])
+                cut = [word, SIZE + word % 4 // 2] if marks[word, 1] else [word]
+                subwords += [(subword, place) for subword in cut]
+            subwords.append((END, None))
+            texts[-1].append([subword for subword, _ in subwords[1:-1]])
             for length in range(2, order + 1):
-                for at in range(len(pieces) - length + 1):
-                    gram, places = zip(*pieces[at : at + length], strict=True)
+                for at in range(len(subwords) - length + 1):
+                    gram, places = zip(*subwords[at : at + length], strict=True)
                     seen[gram] += 1
                     touched[gram] = len(set(places) - {None})
-    ngrams = NgramEstimator(list(map(join_sentences, texts)), SIZE + 2, order, joins).mix([1, 2])
+    ngrams = NgramEstimator(list(map(join_sentences, texts)), SIZE + 2, order, marks).mix([1, 2])
     public = {gram for gram in seen if seen[gram] > 1 or touched[gram] < 3}
     assert listed(ngrams) == public != set(seen)
     for history in range(0, len(ngrams.word), 5):
@@ -130,15 +131,13 @@ def test_nothing_stored_tells_how_two_pruned_sentences_went_on():
         np.testing.assert_array_equal(ours, theirs)
 
 
-def test_the_text_that_is_like_the_held_back_one_gets_the_larger_share():
+def test_the_text_that_is_like_the_dev_text_gets_the_larger_weight():
     texts = [join_sentences(sentences(0)), join_sentences(sentences(1, first=20))]
-    assert (
-        NgramEstimator(texts, SIZE, 3).best_shares(join_sentences(sentences(2, 50, first=20)))[1]
-        > 0.9
-    )
+    dev_text = join_sentences(sentences(2, 50, first=20))
+    assert NgramEstimator(texts, SIZE, 3).best_shares(dev_text)[1] > 0.9
 
 
-def test_held_back_sentences_leave_the_text_even_from_inside_longer_lines():
+def test_dev_sentences_leave_the_text_even_from_inside_longer_lines():
     lines = [line.split() for line in ("a b c d", "x a b c d y", "a b c", "yes", "yes please")]
     assert without(lines, [list("abcd"), ["yes"]]) == [list("abc"), ["yes", "please"]]
 
@@ -212,11 +211,13 @@ def test_finished_models_mix_exactly_where_listed_and_sum_to_one():
     st.dictionaries(st.text("takim", min_size=1, max_size=9), st.integers(0, 9), min_size=1),
     st.integers(1, 9),
 )
-def test_pieces_spell_their_words_in_whole_syllables(counts, fewest):
-    spelled = {word: LATIN(word) for word in counts}
-    cuts, spellings = learn_bpe(spelled, counts, fewest)
-    for word, pieces in cuts.items():
-        assert join_subwords(pieces) == word
-        assert [part for piece in pieces for part in spellings[piece]] == spelled[word]
-        assert [p.endswith("+") for p in pieces] == [True] * (len(pieces) - 1) + [False]
-        assert len(pieces) == 1 or counts[word] < fewest
+def test_subwords_make_up_their_words_in_whole_syllables(counts, min_count):
+    pronounced = {word: LATIN(word) for word in counts}
+    segmentations, pronunciations = learn_bpe(pronounced, counts, min_count)
+    for word, subwords in segmentations.items():
+        assert join_subwords(subwords) == word
+        assert [part for subword in subwords for part in pronunciations[subword]] == pronounced[
+            word
+        ]
+        assert [p.endswith("+") for p in subwords] == [True] * (len(subwords) - 1) + [False]
+        assert len(subwords) == 1 or counts[word] < min_count

@@ -1,4 +1,4 @@
-"""N-grams as plain tables, one for each order: to mix finished models, and for ARPA files."""
+"""N-grams as plain tables, one for each order: to interpolate models, and for ARPA files."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from aar.kernel import kernel
-from aar.language.ngrams import Ngrams, advance, backoff_weights, link_ngrams
+from aar.language.ngrams import Ngrams, NgramTree, advance, build_ngram_tree
+from aar.ragged import starts_of
 
 
 class Table(NamedTuple):
@@ -17,7 +18,8 @@ class Table(NamedTuple):
 
 def to_tables(ngrams: Ngrams) -> list[Table]:
     """The first table has a row for every word, in order."""
-    tables, grams, nodes = [], np.zeros((1, 0), np.int32), slice(0, 1)
+    tables = []
+    grams, nodes = np.zeros((1, 0), np.int32), slice(0, 1)
     while len(grams):
         limits = ngrams.children[nodes.start : nodes.stop + 1]
         nodes = slice(limits[0], limits[-1])
@@ -32,13 +34,13 @@ def from_tables(tables: Sequence[Table], size: int) -> Ngrams:
     A pruned model may list an n-gram without the shorter ones inside it. The tree needs those,
     so they get the probability that backing off gives them, and no back-off weight.
     """
-    tree = _Tree([table.grams for table in tables], size)
+    tree, listed = _tree_of([table.grams for table in tables], size)
     log_prob, backoff = np.full(len(tree.word), -np.inf), np.zeros(len(tree.word))
-    for table, order, nodes in zip(tables, tree.orders, tree.listed, strict=True):
+    for table, order, nodes in zip(tables, tree.orders, listed, strict=True):
         log_prob[order] = backoff[tree.parent[order]] + log_prob[tree.suffix[order]]
         log_prob[nodes] = table.log_prob
         backoff[nodes] = table.backoff
-    return link_ngrams(tree.parent, tree.word, tree.suffix, log_prob, backoff)
+    return tree.to_ngrams(log_prob, backoff)
 
 
 def renumber(ngrams: Ngrams, numbers: np.ndarray, size: int) -> Ngrams:
@@ -46,45 +48,23 @@ def renumber(ngrams: Ngrams, numbers: np.ndarray, size: int) -> Ngrams:
     return from_tables([t._replace(grams=numbers[t.grams]) for t in to_tables(ngrams)], size)
 
 
-def interpolate(models: Sequence[Ngrams], shares: Sequence[float]) -> Ngrams:
+def interpolate(models: Sequence[Ngrams], weights: Sequence[float]) -> Ngrams:
     """One back-off model for a weighted sum of models of the same words."""
-    tables, size = [to_tables(model) for model in models], models[0].children[1] - 1
-    orders = range(max(map(len, tables)))
-    tree = _Tree([np.vstack([own[n].grams for own in tables if own[n:]]) for n in orders], size)
+    size = models[0].children[1] - 1
+    tree, _ = _tree_of([table.grams for model in models for table in to_tables(model)], size)
     probability = np.zeros(len(tree.word))
-    for model, share in zip(models, shares, strict=True):
-        probability += share * np.exp(_score_tree(model, tree.parent, tree.word))
-    with np.errstate(divide="ignore"):
-        log_prob = np.log(probability)
-    backoff = backoff_weights(tree.parent, tree.suffix, probability)
-    return link_ngrams(tree.parent, tree.word, tree.suffix, log_prob, backoff)
+    for model, weight in zip(models, weights, strict=True):
+        probability += weight * np.exp(_score_tree(model, tree.parent, tree.word))
+    return tree.normalised(probability)
 
 
-class _Tree:
-    """Numbers n-grams, and all inside them, by order, history and last word, as `Ngrams` does."""
-
-    def __init__(self, grams: Sequence[np.ndarray], size: int):
-        keys = [np.arange(-1, size)]  # parent × size + word, ascending
-        suffixes = [np.zeros(1 + size, np.int64)]
-        # For each table, (rows, places): the node of the order in hand that starts at each place.
-        inside = [1 + own.astype(np.int64) for own in grams]
-        self.orders = [slice(1, 1 + size)]
-        for length in range(1, len(grams)):
-            longer = range(length, len(grams))
-            wanted = [inside[n][:, :-1] * size + grams[n][:, length:] for n in longer]
-            flat = np.concatenate([own.ravel() for own in wanted])
-            distinct, numbers = np.unique(flat, return_inverse=True)
-            keys.append(distinct)
-            suffixes.append(np.zeros_like(distinct))
-            first, ends = self.orders[-1].stop, np.cumsum([own.size for own in wanted])
-            for n, own in zip(longer, np.split(numbers, ends[:-1]), strict=True):
-                suffixes[-1][own] = inside[n][:, 1:].ravel()
-                inside[n] = first + own.reshape(inside[n][:, 1:].shape)
-            self.orders.append(slice(first, first + len(distinct)))
-        self.listed = [nodes[:, 0] for nodes in inside]  # for each table, its rows' nodes
-        self.suffix = np.concatenate(suffixes)
-        self.parent, self.word = np.divmod(np.concatenate(keys), size)
-        self.parent[0], self.word[0] = 0, -1
+def _tree_of(tables: Sequence[np.ndarray], size: int) -> tuple[NgramTree, list[np.ndarray]]:
+    """The tree of these (n-grams, order) arrays and all inside them, and each array's nodes."""
+    rows, orders = np.transpose([grams.shape for grams in tables])
+    starts = starts_of(np.repeat(orders, rows))
+    words = np.concatenate([grams.ravel() for grams in tables])
+    tree, longest = build_ngram_tree(words, starts[:-1], size, orders.max())
+    return tree, np.split(longest[starts[1:] - 1], np.cumsum(rows)[:-1])
 
 
 @kernel

@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from aar.language.lexicon import END, START, UNKNOWN
-from aar.language.ngrams import Ngrams, backoff_weights, link_ngrams, score_words
+from aar.language.ngrams import Ngrams, NgramTree, build_ngram_tree, score_words
 
 _FALLBACK_DISCOUNTS = np.array([0.0, 0.5, 1.0, 1.5])  # for texts too small to estimate them
 _PRIVATE_WORDS = 3
@@ -20,9 +20,9 @@ def join_sentences(sentences: Iterable[Iterable[int]]) -> np.ndarray:
 class NgramEstimator:
     """A Kneser-Ney model of each text, over the n-grams of them all, ready to be mixed.
 
-    `joins` is the lexicon's: (vocabulary, 2) whether a piece joins the one before, and after.
-    With it, an n-gram that occurs once in all the texts and touches three or more words is
-    pruned, since a chain of such n-grams would spell out the sentence that they came from.
+    With the lexicon's `boundary_marks` (vocabulary, 2), an n-gram that occurs once in all the
+    texts and touches three or more words is pruned, since a chain of such n-grams would give away
+    the sentence that they came from.
     """
 
     def __init__(
@@ -30,92 +30,67 @@ class NgramEstimator:
         texts: Sequence[np.ndarray],
         vocabulary_size: int,
         order: int,
-        joins: np.ndarray | None = None,
+        boundary_marks: np.ndarray | None = None,
     ):
-        words = np.concatenate(texts).astype(np.int64)
-        text_of = np.repeat(np.arange(len(texts)), [len(text) for text in texts])
-        self._grow_tree(words, vocabulary_size, order)
+        words = np.concatenate(texts)
+        starts = np.flatnonzero(words == START)
+        self._tree, longest = build_ngram_tree(words, starts, vocabulary_size, order)
         self._known = np.bincount(words, minlength=vocabulary_size) > 0
         self._known[[START, UNKNOWN]] = False, True
-        pruned = np.zeros(len(self._word), bool) if joins is None else self._find_private(joins)
-        self._probabilities = np.stack(
-            [self._smooth(self._count(text_of == number), pruned) for number in range(len(texts))]
-        )
+        pruned = np.zeros(len(self._tree.word), bool)
+        if boundary_marks is not None:
+            pruned = self._find_private(longest, boundary_marks)
+        by_text = np.split(longest, np.cumsum([len(text) for text in texts])[:-1])
+        self._probabilities = np.stack([self._smooth(self._count(n), pruned) for n in by_text])
         self._keep(~pruned)
 
-    def mix(self, shares: Sequence[float] | np.ndarray) -> Ngrams:
+    def mix(self, weights: Sequence[float] | np.ndarray) -> Ngrams:
         """One back-off model: exact for the listed n-grams, and normalised for the rest.
 
         A text counts for more after a history that is likelier in it.
         """
+        tree = self._tree
         likeness = np.sqrt(np.where(self._probabilities > 0, self._probabilities, 1))
-        for order in self._orders[1:-1]:
-            likeness[:, order] *= likeness[:, self._parent[order]]
-        weights = np.asarray(shares)[:, None] * likeness[:, self._parent]
-        return self._link(np.average(self._probabilities, axis=0, weights=weights))
+        for order in tree.orders[1:-1]:
+            likeness[:, order] *= likeness[:, tree.parent[order]]
+        by_node = np.asarray(weights)[:, None] * likeness[:, tree.parent]
+        return tree.normalised(np.average(self._probabilities, axis=0, weights=by_node))
 
-    def _link(self, probability: np.ndarray) -> Ngrams:
-        with np.errstate(divide="ignore"):
-            log_prob = np.log(probability)
-        backoff = backoff_weights(self._parent, self._suffix, probability)
-        return link_ngrams(self._parent, self._word, self._suffix, log_prob, backoff)
+    def best_shares(self, dev_text: np.ndarray) -> list[float]:
+        """The texts' interpolation weights that predict `dev_text` best."""
+        scored = self._known[dev_text] & (dev_text != UNKNOWN)
+        models = map(self._tree.normalised, self._probabilities)
+        return likeliest_mix(np.exp([score_words(model, dev_text)[scored] for model in models]))
 
-    def best_shares(self, held_back: np.ndarray) -> list[float]:
-        """The mix of the texts that predicts `held_back` best."""
-        scored = self._known[held_back] & (held_back != UNKNOWN)
-        alone = [score_words(self._link(own), held_back)[scored] for own in self._probabilities]
-        return likeliest_mix(np.exp(alone))
-
-    def _grow_tree(self, words: np.ndarray, size: int, order: int) -> None:
-        """Number the n-grams by order, then history, then last word."""
-        parents, lasts = [np.zeros(1 + size, np.int64)], [np.arange(-1, size)]
-        suffixes = [parents[0]]
-        self._orders = [slice(1, 1 + size)]
-        self._ending = [1 + words]  # for each order, the node that ends at each place, or 0
-        for _ in range(1, order):
-            shorter, first = self._ending[-1], self._orders[-1].stop
-            places = 1 + np.flatnonzero((shorter[:-1] > 0) & (words[1:] != START))
-            keys, example, numbers = np.unique(
-                shorter[places - 1] * size + words[places], return_index=True, return_inverse=True
-            )
-            parents.append(keys // size)
-            lasts.append(keys % size)
-            suffixes.append(shorter[places[example]])
-            self._ending.append(np.zeros_like(words))
-            self._ending[-1][places] = first + numbers
-            self._orders.append(slice(first, first + len(keys)))
-        self._parent, self._word, self._suffix = map(np.concatenate, (parents, lasts, suffixes))
-
-    def _find_private(self, joins: np.ndarray) -> np.ndarray:
+    def _find_private(self, longest: np.ndarray, boundary_marks: np.ndarray) -> np.ndarray:
         """(nodes,) which n-grams occur once and touch too many words."""
-        is_word = ~np.isin(self._word, (START, END))
-        opens_word = is_word & ~joins[self._word, 0]
+        tree = self._tree
+        is_word = ~np.isin(tree.word, (START, END))
+        new_words = (is_word & ~boundary_marks[tree.word, 0]).astype(np.int32)
         touched = is_word.astype(np.int32)
-        for order in self._orders[1:]:
-            touched[order] = touched[self._parent[order]] + opens_word[order]
-        return (touched >= _PRIVATE_WORDS) & (self._occurrences(slice(None)) == 1)
+        for order in tree.orders[1:]:
+            touched[order] = touched[tree.parent[order]] + new_words[order]
+        return (touched >= _PRIVATE_WORDS) & (self._occurrences(longest) == 1)
 
     def _keep(self, kept: np.ndarray) -> None:
         """Renumber the tree. The parts of a kept n-gram are kept: they are no rarer or longer."""
-        numbers = np.append(0, np.cumsum(kept))
-        self._parent = numbers[self._parent[kept]]
-        self._suffix = numbers[self._suffix[kept]]
-        self._word = self._word[kept]
         self._probabilities = self._probabilities[:, kept]
-        self._orders = [slice(numbers[own.start], numbers[own.stop]) for own in self._orders]
-        del self._ending
+        parent, word, suffix, orders = self._tree
+        numbers = np.append(0, np.cumsum(kept))
+        orders = [slice(numbers[order.start], numbers[order.stop]) for order in orders]
+        self._tree = NgramTree(numbers[parent[kept]], word[kept], numbers[suffix[kept]], orders)
 
-    def _occurrences(self, places: np.ndarray | slice) -> np.ndarray:
-        """(nodes,) how often each n-gram ends at these places."""
-        counts = np.zeros(len(self._word), np.int64)
-        for ending in self._ending:
-            counts += np.bincount(ending[places], minlength=len(counts))
+    def _occurrences(self, longest: np.ndarray) -> np.ndarray:
+        """(nodes,) how often each n-gram occurs: as one of the `longest`, or as a suffix of one."""
+        counts = np.bincount(longest, minlength=len(self._tree.word))
+        for order in self._tree.orders[:0:-1]:
+            np.add.at(counts, self._tree.suffix[order], counts[order].copy())
         return counts
 
-    def _count(self, places: np.ndarray) -> np.ndarray:
+    def _count(self, longest: np.ndarray) -> np.ndarray:
         """Kneser-Ney counts: how many words precede an n-gram, or else how often it occurs."""
-        plain = self._occurrences(places)
-        preceded = np.bincount(self._suffix, plain > 0, len(plain)).astype(np.int64)
+        plain = self._occurrences(longest)
+        preceded = np.bincount(self._tree.suffix, plain > 0, len(plain)).astype(np.int64)
         counts = np.where(preceded > 0, preceded, plain)
         counts[1 + START] = 0
         return counts
@@ -123,27 +98,27 @@ class NgramEstimator:
     def _smooth(self, counts: np.ndarray, pruned: np.ndarray) -> np.ndarray:
         """A pruned n-gram gives its whole count to the order below, as in KenLM's `--prune`."""
         probability = np.zeros(len(counts))
-        for order in self._orders:
-            count, parent = counts[order], self._parent[order]
+        for order in self._tree.orders:
+            count, parent = counts[order], self._tree.parent[order]
             discount = np.where(pruned[order], count, _discounts(count)[np.minimum(count, 3)])
-            total, spare = (np.bincount(parent, values)[parent] for values in (count, discount))
-            unigrams = order.start == 1
-            lower = (
-                self._known / self._known.sum() if unigrams else probability[self._suffix[order]]
-            )
-            smoothed = (count - discount + spare * lower) / np.maximum(total, 1)
+            total, freed = (np.bincount(parent, values)[parent] for values in (count, discount))
+            if order.start == 1:
+                lower = self._known / self._known.sum()
+            else:
+                lower = probability[self._tree.suffix[order]]
+            smoothed = (count - discount + freed * lower) / np.maximum(total, 1)
             probability[order] = np.where(total > 0, smoothed, lower)
         return probability
 
 
 def likeliest_mix(probabilities: np.ndarray) -> list[float]:
-    """Each model's share, by expectation-maximisation on their (models, words) probabilities."""
+    """Each model's weight, by expectation-maximisation on their (models, words) probabilities."""
     count, words = probabilities.shape
-    shares = np.full(count, 1 / count)
+    weights = np.full(count, 1 / count)
     for _ in range(30):
-        parts = shares[:, None] * probabilities
-        shares = (1 + (parts / parts.sum(axis=0)).sum(axis=1)) / (count + words)
-    return shares.tolist()
+        parts = weights[:, None] * probabilities
+        weights = (1 + (parts / parts.sum(axis=0)).sum(axis=1)) / (count + words)
+    return weights.tolist()
 
 
 def _discounts(counts: np.ndarray) -> np.ndarray:

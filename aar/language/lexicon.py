@@ -1,8 +1,8 @@
-"""The words and pieces that a model knows, as syllables, and the syllables as sounds."""
+"""The words and subwords that a model knows, as syllables, and the syllables as phones."""
 
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import pairwise
@@ -15,17 +15,19 @@ from aar.language.subwords import BOUNDARY_MARK, Pronunciations, join_subwords
 from aar.text.characters import as_written
 from aar.text.syllables import MOST_LETTERS, Syllabifier
 
-# The first words, and the first syllables and sounds, of every lexicon.
+# The first words, and the first syllables and phones, of every lexicon.
 START, END, UNKNOWN = 0, 1, 2
 SILENCE, GARBAGE = 0, 1
 FIRST_WORD, FIRST_PHONE = 3, 2
 
-_FEWEST_EXAMPLES = 8  # a rarer sound borrows the model of a similar one
+_MIN_PHONE_COUNT = 8  # a rarer phone borrows the model of a similar one
+
+_Phones = tuple[int, ...]  # a syllable, as phone numbers
 
 
 @dataclass(frozen=True)
 class Lexicon:
-    """Syllables heard in training come first, most frequent first.
+    """Syllables seen in training come first, most frequent first.
 
     A numeral or foreign word is a run of garbage syllables: it takes up its audio in training,
     but is never recognized.
@@ -34,11 +36,11 @@ class Lexicon:
     words: list[str]
     word_starts: np.ndarray  # (words + 1,) into word_syllables
     word_syllables: np.ndarray
-    syllable_starts: np.ndarray  # (syllables + 1,) into syllable_sounds
+    syllable_starts: np.ndarray  # (syllables + 1,) into syllable_phones
     syllable_phones: np.ndarray
     examples: np.ndarray  # (syllables,) occurrences in the training transcripts
     phones: list[str]
-    vowels: np.ndarray  # (sounds,) bool
+    vowels: np.ndarray  # (phones,) bool
 
     @cached_property
     def index(self) -> dict[str, int]:
@@ -46,12 +48,12 @@ class Lexicon:
 
     @cached_property
     def spoken(self) -> np.ndarray:
-        """(words,) whether each is a real word with real sounds."""
+        """(words,) whether each is a real word with real phones."""
         return self.word_syllables[self.word_starts[:-1]] >= FIRST_PHONE
 
     @cached_property
     def boundary_marks(self) -> np.ndarray:
-        """(words, 2) whether each is a piece that joins the one before it, and the one after."""
+        """(words, 2) whether each is a subword that joins the one before, and the one after."""
         return np.array(
             [(word[0] == BOUNDARY_MARK, word[-1] == BOUNDARY_MARK) for word in self.words]
         )
@@ -59,31 +61,30 @@ class Lexicon:
     def encode(self, words: Iterable[str]) -> np.ndarray:
         return np.array([self.index.get(word, UNKNOWN) for word in words], np.int32)
 
-    def group(self, pieces: np.ndarray) -> list[slice]:
-        """The places of each word's pieces. A word that was left open is lost."""
-        ends = 1 + np.flatnonzero(~self.boundary_marks[pieces, 1])
+    def group(self, subwords: np.ndarray) -> list[slice]:
+        """The positions of each word's subwords. A word that was left open is lost."""
+        ends = 1 + np.flatnonzero(~self.boundary_marks[subwords, 1])
         return [slice(*pair) for pair in pairwise([0, *ends.tolist()])]
 
-    def decode(self, pieces: np.ndarray) -> list[str]:
+    def decode(self, subwords: np.ndarray) -> list[str]:
         return [
-            join_subwords(self.words[p] for p in pieces[group].tolist())
-            for group in self.group(pieces)
+            join_subwords(self.words[p] for p in subwords[group].tolist())
+            for group in self.group(subwords)
         ]
 
     def subword_encoder(self, allowed: np.ndarray) -> Callable[[str], list[int]]:
-        """Gives the fewest of the `allowed` (words,) pieces that make a word; none if none do."""
-        pieces = {
+        """Gives the fewest of the `allowed` (words,) subwords that make a word, if any do."""
+        subwords = {
             (join_subwords([self.words[number]]), *self.boundary_marks[number].tolist()): number
             for number in np.flatnonzero(allowed).tolist()[::-1]
         }
 
         @cache
         def cut(rest: str, joined: bool = False) -> list[int]:
-            if (rest, joined, False) in pieces:
-                return [pieces[rest, joined, False]]
-            heads = (
-                (pieces.get((rest[:at], joined, True)), rest[at:]) for at in range(1, len(rest))
-            )
+            if (rest, joined, False) in subwords:
+                return [subwords[rest, joined, False]]
+            splits = [(rest[:at], rest[at:]) for at in range(1, len(rest))]
+            heads = [(subwords.get((head, joined, True)), tail) for head, tail in splits]
             ways = [[head, *cut(tail, True)] for head, tail in heads if head and cut(tail, True)]
             return min(ways, key=len, default=[])
 
@@ -96,29 +97,23 @@ class Lexicon:
         return self.word_syllables[self.word_starts[word] : self.word_starts[word + 1]]
 
     def for_words(self, words: Iterable[str], syllabifier: Syllabifier) -> "Lexicon":
-        """A lexicon of other words, in which this one's sounds and syllables keep their numbers."""
+        """A lexicon of other words, in which this one's phones and syllables keep their numbers."""
         return self.for_pronunciations({w: syllabifier(w) or [] for w in set(words)}, syllabifier)
 
     def for_pronunciations(
         self, words: Pronunciations, syllabifier: Syllabifier, kept: int = FIRST_WORD
     ) -> "Lexicon":
-        """The same for words or pieces that are spelled already. They follow the first `kept`."""
-        heard = Counter(
-            dict(zip(self.phones[FIRST_PHONE:], self.phone_examples[FIRST_PHONE:], strict=True))
-        )
-        code = cache(lambda sound: self.phones.index(_nearest_phone(sound, heard, syllabifier)))
+        """The same for words or subwords with known pronunciations, after the first `kept`."""
+        counts = zip(self.phones[FIRST_PHONE:], self.phone_examples[FIRST_PHONE:], strict=True)
         known = np.split(self.syllable_phones, self.syllable_starts[1:-1])
-        number = {tuple(sounds.tolist()): place for place, sounds in enumerate(known)}
-        spellings = {self.words[word]: self.syllables_of(word).tolist() for word in range(kept)}
-        for word in sorted(words.keys() - {NOTE}):
-            coded = [tuple(map(code, part.sounds)) for part in words[word]]
-            spellings[word] = [number.setdefault(own, len(number)) for own in coded] or [
-                GARBAGE
-            ] * _guess_syllables(word)
+        number = {tuple(phones.tolist()): syllable for syllable, phones in enumerate(known)}
+        entries = {self.words[word]: self.syllables_of(word).tolist() for word in range(kept)}
+        for word, syllables in _number_phones(words, Counter(dict(counts)), syllabifier):
+            entries[word] = [number.setdefault(phones, len(number)) for phones in syllables]
         return Lexicon(
-            list(spellings),
-            *_flatten(list(spellings.values())),
-            *_flatten([list(sounds) for sounds in number]),
+            list(entries),
+            *_flatten(entries.values()),
+            *_flatten(number),
             np.pad(self.examples, (0, len(number) - len(self.examples))),
             self.phones,
             self.vowels,
@@ -126,58 +121,50 @@ class Lexicon:
 
     @property
     def phone_examples(self) -> np.ndarray:
-        """(sounds,) occurrences in the training transcripts."""
+        """(phones,) occurrences in the training transcripts."""
         return np.bincount(
             self.syllable_phones, np.repeat(self.examples, np.diff(self.syllable_starts))
         )
 
 
 def build_lexicon(transcribed: Counter[str], syllabifier: Syllabifier) -> Lexicon:
-    """Spell the transcripts' words, and choose the sounds that get models."""
-    silence, garbage = ("<silence>",), ("<garbage>",)
-    spellings: dict[str, list[tuple[str, ...]]] = {
-        "<s>": [silence],
-        "</s>": [silence],
-        NOTE: [garbage],
-    }
-    for word in sorted(transcribed.keys() - {NOTE}):
-        if syllables := syllabifier(word):
-            spellings[word] = [syllable.sounds for syllable in syllables]
-        else:
-            spellings[word] = [garbage] * _guess_syllables(word)
+    """Run G2P on the transcripts' words, and choose the phones that get models."""
+    words = {word: syllabifier(word) or [] for word in sorted(transcribed.keys() - {NOTE})}
+    counts = Counter[str]()
+    for word, syllables in words.items():
+        for phone in (phone for syllable in syllables for phone in syllable.sounds):
+            counts[phone] += transcribed[word]
+    min_count = min(_MIN_PHONE_COUNT, counts.total() // 2000 + 1)
+    common = Counter({phone: n for phone, n in sorted(counts.items()) if n >= min_count})
 
-    heard = Counter[str]()
-    for word, count in transcribed.items():
-        for sound in (sound for syllable in spellings[word] for sound in syllable):
-            heard[sound] += count
-    del heard[garbage[0]]
-    needed = {sound for spelling in spellings.values() for part in spelling for sound in part}
-    fewest = min(_FEWEST_EXAMPLES, heard.total() // 2000 + 1)
-    common = Counter({sound: heard[sound] for sound in sorted(heard) if heard[sound] >= fewest})
-    stand_in = {
-        sound: _nearest_phone(sound, common, syllabifier) for sound in needed - {*silence, *garbage}
-    }
-    sounds = [*silence, *garbage, *sorted(set(stand_in.values()))]
-    code = {sound: sounds.index(stand_in.get(sound, sound)) for sound in needed}
-    coded = {
-        syllable: tuple(code[sound] for sound in syllable)
-        for syllable in {syllable for spelling in spellings.values() for syllable in spelling}
-    }
-
-    examples = Counter(dict.fromkeys(coded.values(), 0))
-    for word, count in transcribed.items():
-        for part in spellings[word]:
-            examples[coded[part]] += count
+    entries: dict[str, list[_Phones]] = {"<s>": [(SILENCE,)], "</s>": [(SILENCE,)]}
+    entries[NOTE] = [(GARBAGE,)]
+    entries.update(_number_phones(words, common, syllabifier))
+    examples = Counter[_Phones]()
+    for word, parts in entries.items():
+        for phones in parts:
+            examples[phones] += transcribed[word]
     order = sorted(examples, key=lambda key: (min(key[0], FIRST_PHONE), -examples[key], key))
-    number = {syllable: place for place, syllable in enumerate(order)}
+    number = {phones: syllable for syllable, phones in enumerate(order)}
     return Lexicon(
-        list(spellings),
-        *_flatten([[number[coded[part]] for part in parts] for parts in spellings.values()]),
-        *_flatten([list(syllable) for syllable in order]),
-        np.array([examples[syllable] for syllable in order], np.int32),
-        sounds,
-        np.array([False, False, *map(syllabifier.is_vowel, sounds[FIRST_PHONE:])]),
+        list(entries),
+        *_flatten([[number[phones] for phones in parts] for parts in entries.values()]),
+        *_flatten(order),
+        np.array([examples[phones] for phones in order], np.int32),
+        ["<silence>", "<garbage>", *common],
+        np.array([False, False, *map(syllabifier.is_vowel, common)]),
     )
+
+
+def _number_phones(
+    words: Pronunciations, common: Counter[str], syllabifier: Syllabifier
+) -> Iterator[tuple[str, list[_Phones]]]:
+    """The sorted words, with their syllables. `common` counts the phones that have models."""
+    numbers = {phone: number for number, phone in enumerate(common, FIRST_PHONE)}
+    nearest = cache(lambda phone: numbers[_nearest_phone(phone, common, syllabifier)])
+    for word in sorted(words.keys() - {NOTE}):
+        syllables = [tuple(map(nearest, syllable.sounds)) for syllable in words[word]]
+        yield word, syllables or [(GARBAGE,)] * _guess_syllables(word)
 
 
 def _guess_syllables(word: str) -> int:
@@ -186,18 +173,18 @@ def _guess_syllables(word: str) -> int:
     return max(1, min(digits + (len(word) - digits) // 3, 6))
 
 
-def _nearest_phone(sound: str, common: Counter[str], syllabifier: Syllabifier) -> str:
-    """The sound itself if it is common, or else the common one with the nearest name."""
+def _nearest_phone(phone: str, common: Counter[str], syllabifier: Syllabifier) -> str:
+    """The phone itself if it is common, or else the common one with the nearest name."""
 
     def likeness(other: str) -> tuple[bool, int, int, int]:
-        names = [unicodedata.normalize("NFD", name) for name in (sound, other)]
+        names = [unicodedata.normalize("NFD", name) for name in (phone, other)]
         shared = len(commonprefix(names))
-        same_kind = syllabifier.is_vowel(sound) == syllabifier.is_vowel(other)
+        same_kind = syllabifier.is_vowel(phone) == syllabifier.is_vowel(other)
         return same_kind, shared, shared - len(names[1]) if shared else 0, common[other]
 
-    return sound if sound in common else max(common, key=likeness)
+    return phone if phone in common else max(common, key=likeness)
 
 
-def _flatten(rows: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
+def _flatten(rows: Collection[Sequence[int]]) -> tuple[np.ndarray, np.ndarray]:
     starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
     return starts, np.array([value for row in rows for value in row], np.int32)
