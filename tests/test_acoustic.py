@@ -19,13 +19,11 @@ from aar.model.export import chain_hmm
 from aar.ragged import starts_of, sum_by
 
 
-def random_mixtures(sizes, size=4, seed=0, spacing=0.0):
+def random_gmm(sizes, size=4, seed=0, spacing=0.0):
     random, count = np.random.default_rng(seed), sum(sizes)
     weights = np.concatenate([random.dirichlet(np.full(n, 5)) for n in sizes])
-    means = (
-        random.normal(size=(count, size))
-        + spacing * np.repeat(np.arange(len(sizes)), sizes)[:, None]
-    )
+    offsets = spacing * np.repeat(np.arange(len(sizes)), sizes)
+    means = random.normal(size=(count, size)) + offsets[:, None]
     arrays = weights, means, random.uniform(0.5, 2, (count, size))
     return DiagGmm(starts_of(np.array(sizes)), *(a.astype(np.float32) for a in arrays))
 
@@ -44,7 +42,7 @@ def as_examples(lengths, size):
 
 
 def test_likelihoods_equal_the_densities_across_blocks():
-    gmm = random_mixtures(np.random.default_rng(1).integers(1, 12, 200).tolist())
+    gmm = random_gmm(np.random.default_rng(1).integers(1, 12, 200).tolist())
     frames = np.random.default_rng(2).normal(0, 2, (300, 4)).astype(np.float32)
     wanted, some = plain_scores(gmm, frames), np.array([7, 199, 3])
     np.testing.assert_allclose(gmm.score(frames), wanted, atol=1e-3)
@@ -56,7 +54,7 @@ def test_likelihoods_equal_the_densities_across_blocks():
 
 def test_likelihood_and_one_baum_welch_step_equal_hmmlearn():
     pytest.importorskip("hmmlearn")
-    gmm, self_loops = random_mixtures([3] * 5, spacing=1.5), np.array([0.6, 0.7, 0.5, 0.8, 0.6])
+    gmm, self_loops = random_gmm([3] * 5, spacing=1.5), np.array([0.6, 0.7, 0.5, 0.8, 0.6])
     hmm = chain_hmm(gmm, self_loops, np.arange(5))
     # hmmlearn may stop in any state. Ending far out on the last state's side makes it stop there.
     tail = np.full((4, 4), 9.0)
@@ -70,9 +68,9 @@ def test_likelihood_and_one_baum_welch_step_equal_hmmlearn():
         [hmm.score(e) for e in examples], abs=0.01
     )
 
-    moments = np.zeros(gmm.natural_parameters.shape)
-    gmm_estimation.accumulate(moments, gmm, terms, found.occupancy)
-    ours = gmm_estimation.update(gmm, moments, variance_prior=0)
+    stats = np.zeros(gmm.natural_parameters.shape)
+    gmm_estimation.accumulate(stats, gmm, terms, found.occupancy)
+    ours = gmm_estimation.update(gmm, stats, variance_prior=0)
     hmm.set_params(n_iter=1, min_covar=0).fit(frames.astype(float), lengths)
     np.testing.assert_allclose(ours.weights, hmm.weights_.ravel(), atol=1e-3)
     np.testing.assert_allclose(ours.means, hmm.means_.reshape(-1, 4), atol=2e-3)
@@ -87,11 +85,9 @@ def test_likelihood_and_one_baum_welch_step_equal_hmmlearn():
 
 @pytest.mark.parametrize("length", [5, 6, 11])
 def test_entropy_equals_brute_force(length):
-    gmm, random = random_mixtures([3] * 5), np.random.default_rng(length)
-    self_loops, frames = (
-        random.uniform(0.3, 0.8, 5),
-        random.normal(size=(2 * length, 4)).astype(np.float32),
-    )
+    gmm, random = random_gmm([3] * 5), np.random.default_rng(length)
+    self_loops = random.uniform(0.3, 0.8, 5)
+    frames = random.normal(size=(2 * length, 4)).astype(np.float32)
     found = forward_backward(gmm, self_loops, expand(frames), as_examples([length, length], 5))
     for example, scores in enumerate(np.split(plain_scores(gmm, frames), 2)):
         joint = []
@@ -111,74 +107,67 @@ def test_entropy_equals_brute_force(length):
 def test_the_stream_nearer_the_joint_entropy_weighs_more_and_rare_syllables_shift_less():
     per_example = np.array([[2, 5, 1], [5, 2, 1], [2, 5, 1], [0, 0, 0]])
     counts = np.array([100.0, 100, 1, 0])
-    evidence = StreamStatistics(counts, per_example * counts[:, None], np.zeros((4, 12)))
-    assert evidence.entropy_weights == pytest.approx([0.8, 0.2, 0.8, 0.5], abs=0.01)
-    shares = evidence.mfcc_weights("entropy", replace(load_config().weights, mfcc=0.7, entropy=0.5))
-    assert shares[0] > shares[2] > shares[3] == pytest.approx(0.7) and shares[1] < 0.7
+    statistics = StreamStatistics(counts, per_example * counts[:, None], np.zeros((4, 12)))
+    assert statistics.entropy_weights == pytest.approx([0.8, 0.2, 0.8, 0.5], abs=0.01)
+    mfcc = statistics.mfcc_weights("entropy", replace(load_config().weights, mfcc=0.7, entropy=0.5))
+    assert mfcc[0] > mfcc[2] > mfcc[3] == pytest.approx(0.7) and mfcc[1] < 0.7
 
 
-def test_line_search_and_switching_follow_each_syllables_trials():
+def test_line_search_and_switching_follow_each_syllables_best_weight():
     peaked = [1000 * (0.8 - (WEIGHT_GRID - best) ** 2) for best in (0.2, 0.9, 0.9)]
     line_search = np.vstack([np.column_stack([np.full(3, 1000), peaked]), np.zeros(12)])
-    evidence, weights = (
-        StreamStatistics(np.ones(4), np.zeros((4, 3)), line_search),
-        load_config().weights,
-    )
-    assert evidence.mfcc_weights("line-search", weights) == pytest.approx([0.2, 0.9, 0.9, 0.7])
-    assert evidence.mfcc_weights("switch", weights).tolist() == [0, 1, 1, 1]
+    statistics = StreamStatistics(np.ones(4), np.zeros((4, 3)), line_search)
+    weights = load_config().weights
+    assert statistics.mfcc_weights("line-search", weights) == pytest.approx([0.2, 0.9, 0.9, 0.7])
+    assert statistics.mfcc_weights("switch", weights).tolist() == [0, 1, 1, 1]
 
 
 def test_splitting_and_reestimating_finds_planted_clusters():
     random = np.random.default_rng(0)
-    frames = (
-        random.normal(size=(900, 2)) + np.repeat([[-6, -6], [0, 5], [7, -4]], 300, axis=0)
-    ).astype(np.float32)
-    occupancy, gmm = (
-        Occupancy(np.arange(900), np.zeros(900, int), np.ones(900)),
-        gmm_estimation.flat_gmm(2, 2),
-    )
+    centres = np.repeat([[-6, -6], [0, 5], [7, -4]], 300, axis=0)
+    frames = (random.normal(size=(900, 2)) + centres).astype(np.float32)
+    occupancy = Occupancy(np.arange(900), np.zeros(900, int), np.ones(900))
+    gmm = gmm_estimation.flat_gmm(2, 2)
     for step in range(60):
-        moments = np.zeros(gmm.natural_parameters.shape)
-        gmm_estimation.accumulate(moments, gmm, expand(frames), occupancy)
-        gmm = gmm_estimation.split(
-            gmm_estimation.update(gmm, moments, 0),
-            np.array([1 + step // 20 + (step > 0), 1]).clip(max=3),
-        )
+        stats = np.zeros(gmm.natural_parameters.shape)
+        gmm_estimation.accumulate(stats, gmm, expand(frames), occupancy)
+        gaussians = min(2 + step // 20, 3) if step else 1
+        gmm = gmm_estimation.split(gmm_estimation.update(gmm, stats, 0), np.array([gaussians, 1]))
     np.testing.assert_allclose(
         sorted(gmm.means[:3].tolist()), [[-6, -6], [0, 5], [7, -4]], atol=0.3
     )
-    np.testing.assert_allclose(gmm.variances[3], frames.var(axis=0), rtol=1e-3)  # the unheard state
+    np.testing.assert_allclose(gmm.variances[3], frames.var(axis=0), rtol=1e-3)  # the unseen state
 
 
 def test_the_tree_finds_the_context_that_matters_and_serves_unseen_ones():
-    random, rows = np.random.default_rng(0), np.zeros((4, COLUMNS), np.int32)
-    rows[:, PHONE], rows[:, LEFT] = 2, [2, 3, 4, 5]
+    random, contexts = np.random.default_rng(0), np.zeros((4, COLUMNS), np.int32)
+    contexts[:, PHONE], contexts[:, LEFT] = 2, [2, 3, 4, 5]
     vowels, kinds = np.array([0, 0, 0, 1, 0, 1, 1], bool), np.repeat(np.arange(4), 200)
-    frames = random.normal(size=(800, 3)) + 4 * vowels[rows[kinds, LEFT], None]
-    moments = sum_by(kinds, expand(frames), 4)
-    tree = build_tree(rows, moments, context_questions(rows, moments, vowels), 7, 6, 50)
-    states = tree.states(rows)
+    frames = random.normal(size=(800, 3)) + 4 * vowels[contexts[kinds, LEFT], None]
+    stats = sum_by(kinds, expand(frames), 4)
+    tree = build_tree(contexts, stats, context_questions(contexts, stats, vowels), 7, 6, 50)
+    states = tree.states(contexts)
     assert states[0] == states[2] != states[1] == states[3]
-    rows[0, LEFT] = 6  # a vowel that was never heard here
-    assert tree.states(rows)[0] == states[1]
+    contexts[0, LEFT] = 6  # a vowel that was never seen here
+    assert tree.states(contexts)[0] == states[1]
 
 
-def test_a_speaker_transform_undoes_a_planted_distortion_and_stays_put_without_data():
-    gmm, random = random_mixtures([1] * 30), np.random.default_rng(0)
+def test_fmllr_undoes_a_planted_distortion_and_stays_put_without_data():
+    gmm, random = random_gmm([1] * 30), np.random.default_rng(0)
     states = random.integers(0, 30, 20_000)
     clean = gmm.means[states] + np.sqrt(gmm.variances[states]) * random.normal(size=(20_000, 4))
-    heard = (clean @ (np.eye(4) + 0.2 * random.normal(size=(4, 4))) + 0.5).astype(np.float32)
+    distorted = (clean @ (np.eye(4) + 0.2 * random.normal(size=(4, 4))) + 0.5).astype(np.float32)
     prior = fmllr.fmllr_prior(gmm, np.ones(30))
 
     def fit(count):
         occupancy = Occupancy(np.arange(count), states[:count], np.ones(count))
-        return fmllr.estimate_fmllr(gmm, heard, None, occupancy, prior, 10)
+        return fmllr.estimate_fmllr(gmm, distorted, None, occupancy, prior, 10)
 
-    assert np.abs(fmllr.apply_fmllr(fit(20_000), heard) - clean).mean() < 0.05
+    assert np.abs(fmllr.apply_fmllr(fit(20_000), distorted) - clean).mean() < 0.05
     np.testing.assert_allclose(fit(0), np.eye(4, 5), atol=1e-3)
 
 
-def test_lda_keeps_the_telling_direction_and_the_rotation_decorrelates():
+def test_lda_keeps_the_telling_direction_and_mllt_decorrelates():
     random = np.random.default_rng(0)
     classes = random.integers(0, 6, 60_000)
     hidden = random.normal(size=(60_000, 3)) * random.uniform(0.3, 3, (6, 3))[classes]
@@ -190,11 +179,11 @@ def test_lda_keeps_the_telling_direction_and_the_rotation_decorrelates():
     products = np.zeros((6, 3, 3))
     lda_mllt.add_products(products, classes, frames @ matrix)
     rotated = frames @ matrix @ lda_mllt.estimate_mllt(counts, sums @ matrix, products).T
-    for own in range(6):
-        np.testing.assert_allclose(np.corrcoef(rotated[classes == own].T), np.eye(3), atol=0.06)
+    for label in range(6):
+        np.testing.assert_allclose(np.corrcoef(rotated[classes == label].T), np.eye(3), atol=0.06)
 
 
-@pytest.mark.parametrize("syllable", ["ma", "lo", "zu"])  # heard; only written; never met
+@pytest.mark.parametrize("syllable", ["ma", "lo", "zu"])  # spoken; only written; never met
 def test_any_syllable_opens_in_hmmlearn(model, syllable):
     pytest.importorskip("hmmlearn")
     hmm = aar.syllable_hmm(model, syllable)

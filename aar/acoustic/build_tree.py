@@ -24,25 +24,25 @@ class _Split(NamedTuple):
 
 
 def part_questions() -> Questions:
-    """Questions that only tell a sound's beginning, middle and end apart."""
+    """Questions that only tell a phone's beginning, middle and end apart."""
     return {
         PART: np.tri(PARTS - 1, PARTS, dtype=bool),
         topology.SPAN: np.eye(PARTS + 1, dtype=bool),
     }
 
 
-def context_questions(rows: np.ndarray, moments: np.ndarray, vowels: np.ndarray) -> Questions:
-    """Questions on the whole description. Classes of sounds come from how alike they sound."""
+def context_questions(contexts: np.ndarray, stats: np.ndarray, vowels: np.ndarray) -> Questions:
+    """Questions on the whole context. Phone classes come from clustering the phones' means."""
     singles = np.eye(len(vowels) + 1, dtype=bool)  # one more value, for the edge of a word
     sets = [*singles, np.append(vowels, False), singles[0] | singles[-1]]
-    for chosen in (rows[:, PART] < 2, rows[:, PART] > 2, rows[:, PART] >= 0):
-        totals = sum_by(rows[chosen, PHONE], moments[chosen], len(vowels))
-        heard = np.flatnonzero(totals[:, 0])
-        if len(heard) > 1:
-            means = _mean_and_variance(totals[heard])[0]
-            spread = np.sqrt(_mean_and_variance(totals.sum(axis=0))[1])
-            clusters = list(singles[heard])
-            for first, second, _, _ in linkage(means / spread, "ward"):
+    for chosen in (contexts[:, PART] < 2, contexts[:, PART] > 2, contexts[:, PART] >= 0):
+        totals = sum_by(contexts[chosen, PHONE], stats[chosen], len(vowels))
+        seen = np.flatnonzero(totals[:, 0])
+        if len(seen) > 1:
+            means = _mean_and_variance(totals[seen])[0]
+            std = np.sqrt(_mean_and_variance(totals.sum(axis=0))[1])
+            clusters = list(singles[seen])
+            for first, second, _, _ in linkage(means / std, "ward"):
                 clusters.append(clusters[int(first)] | clusters[int(second)])
             sets += clusters
     classes = np.unique(sets, axis=0)
@@ -57,34 +57,34 @@ def context_questions(rows: np.ndarray, moments: np.ndarray, vowels: np.ndarray)
 
 
 def build_tree(
-    rows: np.ndarray,
-    moments: np.ndarray,
+    contexts: np.ndarray,
+    stats: np.ndarray,
     questions: Questions,
-    sounds: int,
-    most_states: int,
-    fewest_frames: float,
+    phones: int,
+    max_states: int,
+    min_frames: float,
 ) -> DecisionTree:
-    """Tie descriptions `rows`, whose frames have `moments` (rows, count + sums + squares)."""
-    floor = 0.01 * _mean_and_variance(moments.sum(axis=0))[1]
+    """Tie `contexts`, whose frames have `stats` (contexts, count + sums + squares)."""
+    floor = 0.01 * _mean_and_variance(stats.sum(axis=0))[1]
     width = max(answers.shape[1] for answers in questions.values())
-    members: list[np.ndarray] = []  # the rows under each node, split or not
-    waiting: list[tuple[float, int]] = []
+    members: list[np.ndarray] = []  # the contexts under each node, split or not
+    queue: list[tuple[float, int]] = []
     splits: dict[int, _Split] = {}
 
     def add(chosen: np.ndarray) -> int:
         members.append(chosen)
-        split = _best_split(rows[chosen], moments[chosen], questions, fewest_frames, floor)
+        split = _best_split(contexts[chosen], stats[chosen], questions, min_frames, floor)
         if split:
             splits[len(members) - 1] = split
-            heapq.heappush(waiting, (-split.gain, len(members) - 1))
+            heapq.heappush(queue, (-split.gain, len(members) - 1))
         return len(members) - 1
 
-    roots = [add(np.flatnonzero(rows[:, PHONE] == sound)) for sound in range(FIRST_PHONE, sounds)]
+    roots = [add(np.flatnonzero(contexts[:, PHONE] == p)) for p in range(FIRST_PHONE, phones)]
     children: dict[int, list[int]] = {}
-    while waiting and len(roots) + len(children) < most_states:
-        _, node = heapq.heappop(waiting)
+    while queue and len(roots) + len(children) < max_states:
+        _, node = heapq.heappop(queue)
         _, column, answers = splits[node]
-        yes = answers[np.minimum(rows[members[node], column], len(answers) - 1)]
+        yes = answers[np.minimum(contexts[members[node], column], len(answers) - 1)]
         children[node] = [add(members[node][~yes]), add(members[node][yes])]
 
     leaves = [node for node in range(len(members)) if node not in children]
@@ -93,47 +93,50 @@ def build_tree(
     table = [
         splits[n].answers[np.minimum(range(width), len(splits[n].answers) - 1)] for n in children
     ]
+    links = [[link[child] for child in pair] for pair in children.values()]
     return DecisionTree(
-        FIRST_SPEECH_STATE + len(leaves),
-        np.zeros(0, np.int32),
-        np.array([-1 - BACKGROUND] * FIRST_PHONE + [link[root] for root in roots], np.int32),
-        np.array([splits[node].column for node in children], np.int32),
-        np.array(table, bool).reshape(-1, width),
-        np.array([[link[n] for n in pair] for pair in children.values()], np.int32).reshape(-1, 2),
+        size=FIRST_SPEECH_STATE + len(leaves),
+        own_states=np.zeros(0, np.int32),
+        roots=np.array([-1 - BACKGROUND] * FIRST_PHONE + [link[root] for root in roots], np.int32),
+        columns=np.array([splits[node].column for node in children], np.int32),
+        answers=np.array(table, bool).reshape(-1, width),
+        links=np.array(links, np.int32).reshape(-1, 2),
     )
 
 
 def _best_split(
-    rows: np.ndarray, moments: np.ndarray, questions: Questions, fewest: float, floor: np.ndarray
+    contexts: np.ndarray, stats: np.ndarray, questions: Questions, minimum: float, floor: np.ndarray
 ) -> _Split | None:
-    total = moments.sum(axis=0)
-    if total[0] < 2 * fewest:
+    """The best question that leaves at least `minimum` frames on each side."""
+    total = stats.sum(axis=0)
+    if total[0] < 2 * minimum:
         return None
     asked, sums = [], []
     for column, answers in questions.items():
-        values, kind = np.unique(
-            np.minimum(rows[:, column], answers.shape[1] - 1), return_inverse=True
-        )
-        by_value, table = sum_by(kind, moments, len(values)), answers[:, values]
+        clipped = np.minimum(contexts[:, column], answers.shape[1] - 1)
+        values, value_of = np.unique(clipped, return_inverse=True)
+        by_value = sum_by(value_of, stats, len(values))
+        table = answers[:, values]
         counts = table @ by_value[:, 0]
-        usable = np.flatnonzero((counts >= fewest) & (total[0] - counts >= fewest))
+        usable = np.flatnonzero((counts >= minimum) & (total[0] - counts >= minimum))
         asked += [(column, question) for question in usable]
         sums.append(table[usable] @ by_value)
     if not asked:
         return None
     yes = np.concatenate(sums)
-    gains = _fit(yes, floor) + _fit(total - yes, floor) - _fit(total, floor)
+    after = _log_likelihood(yes, floor) + _log_likelihood(total - yes, floor)
+    gains = after - _log_likelihood(total, floor)
     best = int(gains.round(3).argmax())  # of equal splits, the more general question comes first
     column, question = asked[best]
     return _Split(float(gains[best]), column, questions[column][question])
 
 
-def _mean_and_variance(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    mean, square = np.split(moments[..., 1:] / moments[..., :1], 2, axis=-1)
+def _mean_and_variance(stats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    mean, square = np.split(stats[..., 1:] / stats[..., :1], 2, axis=-1)
     return mean, square - mean**2
 
 
-def _fit(moments: np.ndarray, floor: np.ndarray) -> np.ndarray:
-    """Log likelihood of the frames under their own Gaussian, less a constant for each frame."""
-    variance = np.maximum(_mean_and_variance(moments)[1], floor)
-    return -0.5 * moments[..., 0] * np.log(variance).sum(axis=-1)
+def _log_likelihood(stats: np.ndarray, floor: np.ndarray) -> np.ndarray:
+    """Log likelihood of the frames under one fitted Gaussian, less a constant per frame."""
+    variance = np.maximum(_mean_and_variance(stats)[1], floor)
+    return -0.5 * stats[..., 0] * np.log(variance).sum(axis=-1)

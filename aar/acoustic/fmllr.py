@@ -23,7 +23,7 @@ def fmllr_prior(gmm: DiagGmm, state_frames: np.ndarray) -> TransformStatistics:
     weights = gmm.weights * np.repeat(state_frames, np.diff(gmm.starts))
     weights = (weights / weights.sum())[:, None]
     precisions = weights / gmm.variances
-    prior = _gather(gmm.means, precisions, precisions * gmm.means, 1.0)
+    prior = _accumulate(gmm.means, precisions, precisions * gmm.means, 1.0)
     size = gmm.means.shape[1]
     prior.quadratic[:, range(size), range(size)] += precisions.T @ gmm.variances
     return prior
@@ -39,18 +39,19 @@ def estimate_fmllr(
 ) -> np.ndarray:
     """The affine transform (size, size + 1) that makes one speaker's frames most likely.
 
-    Gaussians share the frames as transformed by `current`. The prior keeps the transform near
-    the identity while there is little speech.
+    Gaussian posteriors come from the frames as transformed by `current`. The prior keeps the
+    transform near the identity while there is little speech.
     """
     scaled_means, precisions = frame_targets(gmm, apply_fmllr(current, features), occupancy)
-    own = _gather(features[occupancy.frames], precisions, scaled_means, occupancy.weights.sum())
-    both = TransformStatistics(
-        own.frames + prior_frames,
-        own.quadratic + prior_frames * prior.quadratic,
-        own.linear + prior_frames * prior.linear,
+    frames = occupancy.weights.sum()
+    observed = _accumulate(features[occupancy.frames], precisions, scaled_means, frames)
+    smoothed = TransformStatistics(
+        observed.frames + prior_frames,
+        observed.quadratic + prior_frames * prior.quadratic,
+        observed.linear + prior_frames * prior.linear,
     )
     size = features.shape[1]
-    return maximise_rows(np.eye(size, size + 1), both, sweeps=15).astype(np.float32)
+    return maximise_rows(np.eye(size, size + 1), smoothed, sweeps=15).astype(np.float32)
 
 
 def frame_targets(
@@ -66,7 +67,7 @@ def apply_fmllr(transform: np.ndarray | None, features: np.ndarray) -> np.ndarra
     return features if transform is None else features @ transform[:, :-1].T + transform[:, -1]
 
 
-def _gather(
+def _accumulate(
     features: np.ndarray, precisions: np.ndarray, scaled_means: np.ndarray, frames: float
 ) -> TransformStatistics:
     inputs = np.column_stack([features, np.ones(len(features), np.float32)])
@@ -132,18 +133,18 @@ def _upper_products(inputs: np.ndarray) -> np.ndarray:
     count, columns = inputs.shape
     products = np.empty((count, columns * (columns + 1) // 2), np.float32)
     for frame in range(count):
-        place = 0
+        start = 0
         for i in range(columns):
-            tail, target = inputs[frame, i:], products[frame, place:]
+            tail, target = inputs[frame, i:], products[frame, start:]
             for j in range(len(tail)):
                 target[j] = tail[0] * tail[j]
-            place += len(tail)
+            start += len(tail)
     return products
 
 
 @kernel
 def _expected_terms(
-    linear: np.ndarray,
+    parameters: np.ndarray,
     starts: np.ndarray,
     terms: np.ndarray,
     frames: np.ndarray,
@@ -151,14 +152,14 @@ def _expected_terms(
     weights: np.ndarray,
 ) -> np.ndarray:
     """[mean / variance, -0.5 / variance] for each frame, averaged by Gaussian posteriors."""
-    expected = np.zeros((len(frames), linear.shape[1] - 1), np.float32)
-    shares = np.empty(len(linear), np.float32)
+    expected = np.zeros((len(frames), parameters.shape[1] - 1), np.float32)
+    posteriors = np.empty(len(parameters), np.float32)
     for pair in range(len(frames)):
         first, last = starts[states[pair]], starts[states[pair] + 1]
-        component_posteriors(linear, first, last, terms[frames[pair]], shares)
+        component_posteriors(parameters, first, last, terms[frames[pair]], posteriors)
         for index in range(last - first):
-            weight = np.float32(shares[index] * weights[pair])
+            weight = np.float32(posteriors[index] * weights[pair])
             if weight > 1e-3:
                 for column in range(expected.shape[1]):
-                    expected[pair, column] += weight * linear[first + index, 1 + column]
+                    expected[pair, column] += weight * parameters[first + index, 1 + column]
     return expected

@@ -1,4 +1,4 @@
-"""A mixture of diagonal Gaussians for each state, and its likelihoods."""
+"""A diagonal-covariance GMM for each state, and its likelihoods."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,35 +23,35 @@ class DiagGmm:
     def natural_parameters(self) -> np.ndarray:
         """(gaussians, 1 + 2 size): a row times [1, x, x²] is log(weight × density)."""
         precisions = 1 / self.variances
-        spread = np.log(2 * np.pi * self.variances) + self.means**2 * precisions
-        constant = np.log(self.weights) - 0.5 * spread.sum(axis=1)
+        normaliser = np.log(2 * np.pi * self.variances) + self.means**2 * precisions
+        constant = np.log(self.weights) - 0.5 * normaliser.sum(axis=1)
         terms = [constant[:, None], self.means * precisions, -0.5 * precisions]
         return np.concatenate(terms, axis=1, dtype=np.float32)
 
     def score(self, features: np.ndarray, states: np.ndarray | None = None) -> np.ndarray:
         """Log likelihoods (frames, states) of every frame, in these states or in all."""
-        linear, starts = self.natural_parameters, self.starts
+        parameters, starts = self.natural_parameters, self.starts
         if states is not None:
             counts = starts[states + 1] - starts[states]
-            linear, starts = linear[ranges(starts[states], counts)], starts_of(counts)
+            parameters = parameters[ranges(starts[states], counts)]
+            starts = starts_of(counts)
         count = len(starts) - 1
-        cuts = np.unique(
-            np.append(starts.searchsorted(range(0, len(linear), _BLOCK_GAUSSIANS)), count)
-        )
+        block_starts = starts.searchsorted(range(0, len(parameters), _BLOCK_GAUSSIANS))
+        cuts = np.unique(np.append(block_starts, count))
         scores = np.empty((len(features), count), np.float32)
         terms = expand(features)
         for frame in range(0, len(features), _BLOCK_FRAMES):
             block = terms[frame : frame + _BLOCK_FRAMES].T
             peaks, sums = np.empty((2, count, block.shape[1]), np.float32)
             for first, last in pairwise(cuts):
-                gaussians = linear[starts[first] : starts[last]] @ block
+                gaussians = parameters[starts[first] : starts[last]] @ block
                 _sum_mixtures(gaussians, starts[first : last + 1], peaks[first:], sums[first:])
             peaks += np.log(sums, out=sums)
             scores[frame : frame + _BLOCK_FRAMES] = peaks.T
         return scores
 
     def score_pairs(self, terms: np.ndarray, frames: np.ndarray, states: np.ndarray) -> np.ndarray:
-        """The log likelihood of each listed frame in its own state. `terms` is from `expand`."""
+        """The log likelihood of each listed frame in its listed state. `terms` is from `expand`."""
         return _score_pairs(self.natural_parameters, self.starts, terms, frames, states)
 
 
@@ -63,38 +63,39 @@ def expand(features: np.ndarray) -> np.ndarray:
 
 @kernel
 def component_posteriors(
-    linear: np.ndarray, first: int, last: int, terms: np.ndarray, shares: np.ndarray
+    parameters: np.ndarray, first: int, last: int, terms: np.ndarray, posteriors: np.ndarray
 ) -> float:
-    """Fill `shares` with the posteriors of Gaussians first:last; return the log likelihood."""
+    """Fill `posteriors` for Gaussians first:last, and return the frame's log likelihood."""
     peak = np.float32(-np.inf)
     for index in range(last - first):
         score = np.float32(0)
         for column in range(len(terms)):
-            score += linear[first + index, column] * terms[column]
-        shares[index] = score
+            score += parameters[first + index, column] * terms[column]
+        posteriors[index] = score
         peak = max(peak, score)
     total = np.float32(0)
     for index in range(last - first):
-        shares[index] = _exp_below_zero(shares[index] - peak)
-        total += shares[index]
+        posteriors[index] = _exp_below_zero(posteriors[index] - peak)
+        total += posteriors[index]
     for index in range(last - first):
-        shares[index] /= total
+        posteriors[index] /= total
     return float(peak + np.log(total))
 
 
 @kernel
 def _score_pairs(
-    linear: np.ndarray,
+    parameters: np.ndarray,
     starts: np.ndarray,
     terms: np.ndarray,
     frames: np.ndarray,
     states: np.ndarray,
 ) -> np.ndarray:
     scores = np.empty(len(frames))
-    shares = np.empty(len(linear), np.float32)
+    posteriors = np.empty(len(parameters), np.float32)
     for pair in range(len(frames)):
         first, last = starts[states[pair]], starts[states[pair] + 1]
-        scores[pair] = component_posteriors(linear, first, last, terms[frames[pair]], shares)
+        frame = terms[frames[pair]]
+        scores[pair] = component_posteriors(parameters, first, last, frame, posteriors)
     return scores
 
 

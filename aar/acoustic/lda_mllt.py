@@ -16,14 +16,13 @@ def estimate_lda(
     within = (scatter - explained) / counts.sum()
     between = explained / counts.sum() - np.outer(mean, mean)
     scale = np.sqrt(np.diag(within)) + 1e-10
-    spreads, axes = np.linalg.eigh(within / np.outer(scale, scale))
-    kept = spreads > 1e-5  # both streams carry the same energy, so some axes are empty
-    whiten = axes[:, kept] / np.sqrt(spreads[kept]) / scale[:, None]
+    variances, axes = np.linalg.eigh(within / np.outer(scale, scale))
+    kept = variances > 1e-5  # both streams carry the same energy, so some axes are empty
+    whiten = axes[:, kept] / np.sqrt(variances[kept]) / scale[:, None]
     _, directions = np.linalg.eigh(whiten.T @ between @ whiten)
     projection = whiten @ directions[:, ::-1][:, :size]
-    return projection * np.sign(
-        projection[np.abs(projection).argmax(axis=0), range(projection.shape[1])]
-    )
+    largest = np.abs(projection).argmax(axis=0)  # an eigenvector's sign is arbitrary
+    return projection * np.sign(projection[largest, range(projection.shape[1])])
 
 
 def estimate_mllt(counts: np.ndarray, sums: np.ndarray, products: np.ndarray) -> np.ndarray:
@@ -32,9 +31,10 @@ def estimate_mllt(counts: np.ndarray, sums: np.ndarray, products: np.ndarray) ->
     The features come from LDA, so a class with few frames is drawn toward unit covariance.
     """
     classes, size, _ = products.shape
-    spread = products - sums[:, :, None] * (sums / np.maximum(counts, 1)[:, None])[:, None, :]
-    covariances = (spread + size * np.eye(size)) / (counts + size)[:, None, None]
-    flat, rotation = covariances.reshape(classes, -1), np.eye(size)
+    scatter = products - sums[:, :, None] * (sums / np.maximum(counts, 1)[:, None])[:, None, :]
+    covariances = (scatter + size * np.eye(size)) / (counts + size)[:, None, None]
+    flat = covariances.reshape(classes, -1)
+    rotation = np.eye(size)
     for _ in range(20):
         variances = flat @ np.einsum("ij,ik->jki", rotation, rotation).reshape(-1, size)
         quadratic = ((counts[:, None] / variances).T @ flat).reshape(size, size, size)
@@ -47,7 +47,7 @@ def estimate_mllt(counts: np.ndarray, sums: np.ndarray, products: np.ndarray) ->
 def add_products(products: np.ndarray, classes: np.ndarray, features: np.ndarray) -> None:
     """Add x xᵀ of each frame to its class's entry of `products` (classes, size, size)."""
     for frame in range(len(classes)):
-        own, values = products[classes[frame]], features[frame]
+        total, values = products[classes[frame]], features[frame]
         for i in range(len(values)):
             for j in range(len(values)):
-                own[i, j] += values[i] * values[j]
+                total[i, j] += values[i] * values[j]

@@ -1,4 +1,4 @@
-"""Map state descriptions to the states that have Gaussians.
+"""The decision tree: it maps a state's context to a tied state, which has a GMM.
 
 States 0 to 2 are silence. State 3 is the background: any speech. It absorbs numerals and
 foreign words, and is the common footing on which the streams are compared.
@@ -18,33 +18,33 @@ FIRST_SPEECH_STATE = BACKGROUND + 1
 
 @dataclass(frozen=True)
 class DecisionTree:
-    """A decision tree for each sound, or else a run of own states for each syllable."""
+    """A decision tree for each phone, or else a run of untied states for each syllable."""
 
     size: int  # states in all
-    own_states: np.ndarray  # (heard syllables,) the first state of each; empty when tied
-    roots: np.ndarray  # (sounds,) a link; empty when untied
-    columns: np.ndarray  # (nodes,) the part of the description that each node asks about
+    own_states: np.ndarray  # (seen syllables,) the first state of each; empty when tied
+    roots: np.ndarray  # (phones,) a link; empty when untied
+    columns: np.ndarray  # (nodes,) the part of the context that each node asks about
     answers: np.ndarray  # (nodes, values) bool; the last value stands for all higher ones
     links: np.ndarray  # (nodes, 2) for no and yes: a node, or -1 - state
 
     @classmethod
     def untied(cls, sizes: np.ndarray) -> "DecisionTree":
-        """Own states for syllables of these sizes. Any later syllable gets the background."""
+        """Untied states for syllables of these sizes. Any later syllable gets the background."""
         ends = FIRST_SPEECH_STATE + np.cumsum(sizes[FIRST_PHONE:])
         firsts = np.concatenate([[0, BACKGROUND], ends - sizes[FIRST_PHONE:]]).astype(np.int32)
         none = np.zeros(0, np.int32)
         return cls(int(ends[-1]), firsts, none, none, np.zeros((0, 1), bool), none.reshape(0, 2))
 
-    def states(self, rows: np.ndarray) -> np.ndarray:
-        """The state for each description."""
+    def states(self, contexts: np.ndarray) -> np.ndarray:
+        """The state for each context."""
         if len(self.roots):
-            speech = _descend(rows, self.roots, self.columns, self.answers, self.links)
+            speech = _descend(contexts, self.roots, self.columns, self.answers, self.links)
         else:
-            heard = rows[:, SYLLABLE] < len(self.own_states)
-            first = self.own_states[np.where(heard, rows[:, SYLLABLE], 0)]
-            speech = np.where(heard, first + rows[:, PLACE], BACKGROUND)
-        special = np.where(rows[:, PHONE] == GARBAGE, BACKGROUND, rows[:, PLACE])
-        return np.where(rows[:, PHONE] >= FIRST_PHONE, speech, special).astype(np.int32)
+            seen = contexts[:, SYLLABLE] < len(self.own_states)
+            first = self.own_states[np.where(seen, contexts[:, SYLLABLE], 0)]
+            speech = np.where(seen, first + contexts[:, PLACE], BACKGROUND)
+        special = np.where(contexts[:, PHONE] == GARBAGE, BACKGROUND, contexts[:, PLACE])
+        return np.where(contexts[:, PHONE] >= FIRST_PHONE, speech, special).astype(np.int32)
 
 
 @kernel
@@ -56,6 +56,7 @@ def _descend(
     for index in range(len(rows)):
         link = roots[rows[index, PHONE]]
         while link >= 0:
-            link = links[link, int(answers[link, min(rows[index, columns[link]], highest)])]
+            value = min(rows[index, columns[link]], highest)
+            link = links[link, int(answers[link, value])]
         states[index] = -1 - link
     return states
