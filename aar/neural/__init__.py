@@ -1,1 +1,1 @@
-"""Small networks that score the states, and the pretrained encoder that can feed one."""
+"""A small TDNN acoustic model, and its training by LF-MMI."""

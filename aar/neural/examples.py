@@ -1,4 +1,4 @@
-"""A network's training frames, kept in one file and drawn in short, perturbed chunks."""
+"""A TDNN's training frames, kept in one file and drawn as short, augmented examples."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,67 +10,68 @@ import numpy as np
 from aar.acoustic.tree import FIRST_SPEECH_STATE
 from aar.neural.tdnn import SUBSAMPLING
 
-CHUNK = 64  # frames
-_SPEED = 0.1  # a chunk is read up to this much faster or slower
-_SPAN = int(CHUNK * (1 + _SPEED)) + 2 * SUBSAMPLING  # the most frames that a chunk covers
-_QUIET_KEPT = 0.15  # share of the chunks that hold little speech
-_MOVED = 0.5  # share of the chunks that are given another's voice
+EXAMPLE_FRAMES = 64
+_SPEED_PERTURBATION = 0.1  # an example is read up to this much faster or slower
+_SPAN = int(EXAMPLE_FRAMES * (1 + _SPEED_PERTURBATION)) + 2 * SUBSAMPLING  # most frames it covers
+_QUIET_KEPT = 0.15  # share of the examples that hold little speech
+_AUGMENTED = 0.5  # share of the examples that get a random speaker's inverse fMLLR
 
 
 class InverseFmllr(NamedTuple):
-    """Ways to undo adaptation, so that the network also learns voices as they come."""
+    """Inverse-fMLLR augmentation undoes adaptation, so the TDNN also learns unadapted speech."""
 
-    matrices: np.ndarray  # (voices, size + 1, size) from adapted features to a speaker's own
-    offsets: np.ndarray  # (clips, size) the error of a mean taken from one clip alone
+    matrices: np.ndarray  # (speakers, size + 1, size) from adapted features to unadapted ones
+    offsets: np.ndarray  # (chunks, size) the error of a CMN mean taken from one chunk alone
 
 
 @dataclass(frozen=True)
 class NnetExamples:
-    path: Path  # float16 rows, each of one or of STRIDE frames
+    path: Path  # float16 rows: one for each frame with `fmllr`, and otherwise for each output
     size: int  # values in a row
-    row_frames: int
     labels: np.ndarray  # (frames,) states
-    voices: InverseFmllr | None
+    fmllr: InverseFmllr | None
 
     @classmethod
     def write(
-        cls, path: Path, clips: Iterable[tuple[np.ndarray, np.ndarray]], voices: InverseFmllr | None
+        cls, path: Path, chunks: Iterable[tuple[np.ndarray, np.ndarray]], fmllr: InverseFmllr | None
     ) -> "NnetExamples":
-        """From (rows, frame labels). With `voices` a row is a frame, and otherwise an output."""
-        labels, size, row_frames = [], 0, 1 if voices else SUBSAMPLING
+        """From each chunk's rows and frame labels."""
+        labels, size = [], 0
         with path.open("wb") as file:
-            for rows, states in clips:
-                labels.append(states[: len(states) // SUBSAMPLING * SUBSAMPLING])
-                file.write(rows[: len(labels[-1]) // row_frames].astype(np.float16).tobytes())
+            for rows, states in chunks:
+                outputs = len(states) // SUBSAMPLING
+                frames = outputs * SUBSAMPLING
+                labels.append(states[:frames])
+                file.write(rows[: frames if fmllr else outputs].astype(np.float16).tobytes())
                 size = rows.shape[1]
-        return cls(path, size, row_frames, np.concatenate(labels), voices)
+        return cls(path, size, np.concatenate(labels), fmllr)
 
-    def pass_over(self, random: np.random.Generator) -> np.ndarray:
-        """The first frames of chunks that cover the speech once, shuffled."""
+    def epoch(self, random: np.random.Generator) -> np.ndarray:
+        """The first frames of examples that cover the speech once, shuffled."""
         last = len(self.labels) - _SPAN
-        starts = np.arange(random.integers(min(CHUNK, last)), last, CHUNK)
-        covered = self.labels[starts[0] :][: len(starts) * CHUNK].reshape(-1, CHUNK)
-        spoken = (covered >= FIRST_SPEECH_STATE).mean(axis=1) > 0.25
+        starts = np.arange(random.integers(min(EXAMPLE_FRAMES, last)), last, EXAMPLE_FRAMES)
+        labels = self.labels[starts[:, None] + np.arange(EXAMPLE_FRAMES)]
+        spoken = (labels >= FIRST_SPEECH_STATE).mean(axis=1) > 0.25
         return random.permutation(starts[spoken | (random.random(len(starts)) < _QUIET_KEPT)])
 
     def draw(
-        self, starts: np.ndarray, random: np.random.Generator
+        self, starts: np.ndarray, random: np.random.Generator, undo_fmllr: bool = True
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Inputs (chunks × outputs, inputs) and labels (chunks, frames)."""
-        count, per_row = len(starts), self.row_frames
-        speeds = 1 + random.uniform(-_SPEED, _SPEED, (count, 1))
-        offsets = np.rint(np.arange(CHUNK) * speeds).astype(int) + starts[:, None] % per_row
+        """Speed-perturbed inputs (examples × outputs, inputs) and labels (examples, frames)."""
+        count = len(starts)
+        per_row = 1 if self.fmllr else SUBSAMPLING  # frames
+        speeds = 1 + random.uniform(-_SPEED_PERTURBATION, _SPEED_PERTURBATION, (count, 1))
+        frames = np.rint(np.arange(EXAMPLE_FRAMES) * speeds).astype(int) + starts[:, None] % per_row
         spans = np.empty((count, _SPAN // per_row, self.size), np.float16)
         with self.path.open("rb", buffering=0) as file:
             for span, start in zip(spans, starts // per_row, strict=True):
                 file.seek(start * span[0].nbytes)
                 file.readinto(span.data)
-        rows = spans[np.arange(count)[:, None], offsets[:, ::per_row] // per_row].astype(np.float32)
-        if self.voices:
-            moved = np.flatnonzero(random.random(count) < _MOVED)
-            matrices, shifts = (
-                own[random.integers(len(own), size=len(moved))] for own in self.voices
-            )
-            rows[moved] = rows[moved] @ matrices[:, :-1] + matrices[:, -1:] + shifts[:, None]
-        labels = self.labels[(starts - starts % per_row)[:, None] + offsets]
-        return rows.reshape(count * CHUNK // SUBSAMPLING, -1), labels
+        rows = spans[np.arange(count)[:, None], frames[:, ::per_row] // per_row].astype(np.float32)
+        if self.fmllr and undo_fmllr:
+            chosen = np.flatnonzero(random.random(count) < _AUGMENTED)
+            matrices = random.choice(self.fmllr.matrices, len(chosen))
+            offsets = random.choice(self.fmllr.offsets, len(chosen))
+            rows[chosen] = rows[chosen] @ matrices[:, :-1] + matrices[:, -1:] + offsets[:, None]
+        labels = self.labels[(starts - starts % per_row)[:, None] + frames]
+        return rows.reshape(count * EXAMPLE_FRAMES // SUBSAMPLING, -1), labels

@@ -1,6 +1,6 @@
-"""Update one layer from its gradient: Muon (Jordan and others, 2024), or Adam for the last layer.
+"""The optimiser: Muon (Jordan and others, 2024), with Adam for the biases and the last layer.
 
-Muon makes each step's singular values nearly equal. It learns far more from a few passes.
+Muon makes each step's singular values nearly equal. It learns far more from a few epochs.
 """
 
 import numpy as np
@@ -11,27 +11,28 @@ _QUINTIC = (3.4445, -4.775, 2.0315)  # Muon's Newton-Schulz coefficients
 
 
 class Muon:
-    """Changes `matrix`, whose last row is a bias, in place."""
+    """Updates `matrix` in place. Adam takes its last row, a bias, or all unless `orthogonal`."""
 
     def __init__(self, matrix: np.ndarray, orthogonal: bool):
-        self._matrix, self._steps = matrix, 0
+        self._matrix = matrix
+        self._steps = 0
         self._muon_rows = len(matrix) - 1 if orthogonal else 0
         self._mean = np.zeros_like(matrix)
         self._square = np.zeros_like(matrix[self._muon_rows :])
 
-    def step(self, gradient: np.ndarray, rate: float) -> None:
-        rows, self._steps = self._muon_rows, self._steps + 1
+    def step(self, gradient: np.ndarray, learning_rate: float) -> None:
+        rows = self._muon_rows
+        self._steps += 1
         self._mean += (1 - _MOMENTUM) * (gradient - self._mean)
         self._square += (1 - _SQUARE_MOMENTUM) * (gradient[rows:] ** 2 - self._square)
-        self._matrix *= np.float32(1 - rate * _WEIGHT_DECAY)
+        self._matrix *= np.float32(1 - learning_rate * _WEIGHT_DECAY)
         unbias = np.sqrt(1 - _SQUARE_MOMENTUM**self._steps) / (1 - _MOMENTUM**self._steps)
-        self._matrix[rows:] -= np.float32(rate * unbias) * (
-            self._mean[rows:] / (np.sqrt(self._square) + np.float32(1e-6))
-        )
+        adam = self._mean[rows:] / (np.sqrt(self._square) + np.float32(1e-6))
+        self._matrix[rows:] -= np.float32(learning_rate * unbias) * adam
         if rows:
-            ahead = _MOMENTUM * self._mean[:rows] + (1 - _MOMENTUM) * gradient[:rows]
-            size = rate * 0.27 * max(ahead.shape) ** 0.5  # as large as a step of Adam's
-            self._matrix[:rows] -= np.float32(size) * orthogonalise(ahead)
+            nesterov = _MOMENTUM * self._mean[:rows] + (1 - _MOMENTUM) * gradient[:rows]
+            size = learning_rate * 0.27 * max(nesterov.shape) ** 0.5  # as large as a step of Adam's
+            self._matrix[:rows] -= np.float32(size) * orthogonalise(nesterov)
 
 
 def orthogonalise(matrix: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A small time-delay network that scores the tied states, one output for every two frames."""
+"""A small time-delay neural network (TDNN) that scores the tied states, once every two frames."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,12 +28,10 @@ class Layers(NamedTuple):
 @dataclass(frozen=True)
 class Tdnn:
     mean: np.ndarray  # (inputs,) of the training rows
-    std: np.ndarray  # (inputs,) their standard deviation
+    std: np.ndarray  # (inputs,)
     layers: Layers
-    denominator: (
-        DenominatorGraph  # what it was trained against; its prior turns posteriors into scores
-    )
-    curve: np.ndarray  # the share of training frames that it got wrong, as it learned
+    denominator: DenominatorGraph  # from training; its prior turns posteriors into scores
+    curve: np.ndarray  # the frame error rate in training, as it went on
 
     @cached_property
     def backwards(self) -> DenominatorGraph:
@@ -46,37 +44,38 @@ class Tdnn:
 
 @dataclass(frozen=True)
 class TdnnScorer:
-    """Scores one clip."""
+    """Scores one chunk."""
 
     network: Tdnn
     rows: np.ndarray
     frames: int
-    scale: float  # puts its scores on the footing of the Gaussians'
+    scale: float  # the acoustic scale, which puts its scores on the footing of the GMMs'
 
     @cached_property
-    def _ratios(self) -> np.ndarray:
+    def _log_ratios(self) -> np.ndarray:
         """(outputs, states) log posterior over prior, less a constant for each output."""
         return self.network.logits(self.rows) - np.log(self.network.denominator.prior)
 
     def scores(self, states: np.ndarray | None = None) -> np.ndarray:
-        chosen = self._ratios if states is None else self._ratios.take(states, axis=1)
+        chosen = self._log_ratios if states is None else self._log_ratios.take(states, axis=1)
         return self._by_frame(chosen, self.scale)
 
     @cached_property
     def likeliest_states(self) -> np.ndarray:
-        weighted = self._by_frame(self._ratios, FRAME_WEIGHT)
-        return best_path(
-            weighted, backward_viterbi(weighted, self.network.backwards), self.network.denominator
-        )
+        weighted = self._by_frame(self._log_ratios, FRAME_WEIGHT)
+        look_ahead = backward_viterbi(weighted, self.network.backwards)
+        return best_path(weighted, look_ahead, self.network.denominator)
 
     def goodness_of_pronunciation(self, states: np.ndarray) -> np.ndarray:
-        """(frames,) the score of each frame's own state, less that of the best."""
+        """(frames,) the score of each frame's aligned state, less that of the best."""
         outputs = np.arange(self.frames) // SUBSAMPLING
-        return self.scale * (self._ratios[outputs, states] - self._ratios.max(axis=1)[outputs])
+        best = self._log_ratios.max(axis=1)
+        return self.scale * (self._log_ratios[outputs, states] - best[outputs])
 
     def look_ahead(self) -> np.ndarray:
-        """(frames, states) a guess, in nats, at how well a path can go on from each."""
-        return backward_viterbi(self._by_frame(self._ratios, FRAME_WEIGHT), self.network.backwards)
+        """(frames, states) acoustic look-ahead: how well a path can go on from each, in nats."""
+        weighted = self._by_frame(self._log_ratios, FRAME_WEIGHT)
+        return backward_viterbi(weighted, self.network.backwards)
 
     def _by_frame(self, outputs: np.ndarray, scale: float) -> np.ndarray:
         frames = np.repeat(outputs, SUBSAMPLING, axis=0)[: self.frames]
@@ -85,8 +84,9 @@ class TdnnScorer:
 
 
 def stack_frames(frames: np.ndarray) -> np.ndarray:
-    """(outputs, STRIDE × size): the frames of each output side by side."""
-    padded = np.concatenate([frames, *[frames[-1:]] * (-len(frames) % SUBSAMPLING)])
+    """(outputs, SUBSAMPLING × size): the frames of each output side by side."""
+    padding = np.repeat(frames[-1:], -len(frames) % SUBSAMPLING, axis=0)
+    padded = np.concatenate([frames, padding])
     return padded.reshape(len(padded) // SUBSAMPLING, -1)
 
 
@@ -94,42 +94,41 @@ def forward(
     layers: Layers, inputs: np.ndarray, mask: Callable[[np.ndarray], np.ndarray] | None = None
 ) -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]:
     """The logits, and each layer's input and output. `mask` gives dropout's 0s and 1s."""
-    state = np.maximum(_affine(inputs, layers.first), 0)
-    trace, width = [(inputs, state)], state.shape[1]
-    for matrix, reach in zip(layers.hidden, DILATIONS, strict=True):
-        stacked = np.zeros((len(state), 3, width), state.dtype)
-        stacked[reach:, 0], stacked[:, 1], stacked[:-reach, 2] = (
-            state[:-reach],
-            state,
-            state[reach:],
-        )
-        stacked = stacked.reshape(len(state), -1)
-        added = _affine(stacked, matrix)
-        np.maximum(added, 0, out=added)
+    hidden = np.maximum(_affine(inputs, layers.first), 0)
+    trace = [(inputs, hidden)]
+    for matrix, dilation in zip(layers.hidden, DILATIONS, strict=True):
+        spliced = np.zeros((len(hidden), 3, hidden.shape[1]), hidden.dtype)
+        spliced[dilation:, 0] = hidden[:-dilation]
+        spliced[:, 1] = hidden
+        spliced[:-dilation, 2] = hidden[dilation:]
+        spliced = spliced.reshape(len(hidden), -1)
+        residual = _affine(spliced, matrix)
+        np.maximum(residual, 0, out=residual)
         if mask:
-            added *= mask(added)
-        trace.append((stacked, added))
-        state = state + added
-    logits = _affine(state, layers.last)
-    return logits, [*trace, (state, logits)]
+            residual *= mask(residual)
+        trace.append((spliced, residual))
+        hidden = hidden + residual
+    logits = _affine(hidden, layers.last)
+    return logits, [*trace, (hidden, logits)]
 
 
 def backward(
-    layers: Layers, trace: list[tuple[np.ndarray, np.ndarray]], slope: np.ndarray
+    layers: Layers, trace: list[tuple[np.ndarray, np.ndarray]], d_logits: np.ndarray
 ) -> Layers:
-    """The loss's gradient by the weights, from `slope`, its gradient by the logits."""
+    """The loss's gradient by the weights. Each `d_x` is its gradient by x."""
     gradient = Layers(*map(np.empty_like, layers))
-    _affine_gradient(trace[-1][0], slope, gradient.last)
-    slope = slope @ layers.last[:-1].T
-    for number, reach in reversed(list(enumerate(DILATIONS))):
-        stacked, added = trace[1 + number]
-        own = slope * (added > 0)
-        _affine_gradient(stacked, own, gradient.hidden[number])
-        parts = (own @ layers.hidden[number, :-1].T).reshape(len(own), 3, -1)
-        slope += parts[:, 1]
-        slope[:-reach] += parts[reach:, 0]
-        slope[reach:] += parts[:-reach, 2]
-    _affine_gradient(trace[0][0], slope * (trace[0][1] > 0), gradient.first)
+    _affine_gradient(trace[-1][0], d_logits, gradient.last)
+    d_hidden = d_logits @ layers.last[:-1].T
+    for layer, dilation in reversed(list(enumerate(DILATIONS))):
+        spliced, residual = trace[1 + layer]
+        d_affine = d_hidden * (residual > 0)
+        _affine_gradient(spliced, d_affine, gradient.hidden[layer])
+        d_spliced = (d_affine @ layers.hidden[layer, :-1].T).reshape(len(spliced), 3, -1)
+        d_hidden += d_spliced[:, 1]
+        d_hidden[:-dilation] += d_spliced[dilation:, 0]
+        d_hidden[dilation:] += d_spliced[:-dilation, 2]
+    inputs, hidden = trace[0]
+    _affine_gradient(inputs, d_hidden * (hidden > 0), gradient.first)
     return gradient
 
 
@@ -139,6 +138,6 @@ def _affine(inputs: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return outputs
 
 
-def _affine_gradient(inputs: np.ndarray, slope: np.ndarray, gradient: np.ndarray) -> None:
-    np.matmul(inputs.T, slope, out=gradient[:-1])
-    slope.sum(axis=0, out=gradient[-1])
+def _affine_gradient(inputs: np.ndarray, d_outputs: np.ndarray, gradient: np.ndarray) -> None:
+    np.matmul(inputs.T, d_outputs, out=gradient[:-1])
+    d_outputs.sum(axis=0, out=gradient[-1])

@@ -1,4 +1,4 @@
-"""Train a network on the annotation: by sequence (see `sequence`), steadied by frame errors."""
+"""Train a TDNN on the alignment, by LF-MMI with cross-entropy regularisation."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -9,28 +9,29 @@ import numpy as np
 
 from aar.config import NetworkSettings
 from aar.neural.denominator import FRAME_WEIGHT, estimate_denominator
-from aar.neural.examples import CHUNK, NnetExamples
+from aar.neural.examples import NnetExamples
 from aar.neural.lf_mmi import mmi_gradient
 from aar.neural.muon import Muon
 from aar.neural.tdnn import DILATIONS, SUBSAMPLING, Layers, Tdnn, backward, forward
 from aar.progress import track
 
-_SHARD = 16  # chunks. Shards do not depend on the number of cores, so neither does the network
+_SHARD = 16  # examples. Shards do not depend on the number of cores, so neither does the TDNN
 _HOUR = 360_000  # frames
-_WARM_STEPS, _CURVE_STEPS = 30, 10
+_WARMUP_STEPS, _CURVE_STEPS = 30, 10
 _RANDOM_VALUES = 2**22
 
 
 def epochs_due(examples: NnetExamples, settings: NetworkSettings) -> float:
-    """With less speech, more passes over a narrower network: the cost follows the speech."""
+    """With less speech, more epochs of a narrower network: the cost follows the speech."""
     return settings.epochs / np.clip(len(examples.labels) / _HOUR, 0.05, 9) ** 0.5
 
 
 def initial_tdnn(examples: NnetExamples, states: int, settings: NetworkSettings) -> Tdnn:
-    random, labels = np.random.default_rng(0), examples.labels
+    random = np.random.default_rng(0)
+    labels = examples.labels
     growth = np.clip(len(labels) / _HOUR, 0.01, 9) ** 0.25
     width = 16 * max(round(settings.width * growth / 16), 1)
-    sample = replace(examples, voices=None).draw(examples.pass_over(random)[:500], random)[0]
+    sample = examples.draw(examples.epoch(random)[:500], random, undo_fmllr=False)[0]
     prior = (np.bincount(labels, minlength=states) + 1) / (len(labels) + states)
     layers = Layers(
         random.normal(0, sample.shape[1] ** -0.5, (sample.shape[1] + 1, width)),
@@ -38,78 +39,80 @@ def initial_tdnn(examples: NnetExamples, states: int, settings: NetworkSettings)
         np.vstack([np.zeros((width, states)), np.log(prior)]),
     )
     return Tdnn(
-        sample.mean(axis=0),
-        sample.std(axis=0) + np.float32(1e-4),
-        Layers(*(part.astype(np.float32) for part in layers)),
-        estimate_denominator(labels, prior),
-        np.zeros(0, np.float32),
+        mean=sample.mean(axis=0),
+        std=sample.std(axis=0) + np.float32(1e-4),
+        layers=Layers(*(part.astype(np.float32) for part in layers)),
+        denominator=estimate_denominator(labels, prior),
+        curve=np.zeros(0, np.float32),
     )
 
 
-def train_tdnn(
-    network: Tdnn, examples: NnetExamples, settings: NetworkSettings, cores: int
-) -> Tdnn:
-    """The network after more training. The rate rises, holds, and falls to nothing."""
-    random = np.random.default_rng(len(network.curve))
-    passes = [examples.pass_over(random) for _ in range(int(settings.epochs) + 1)]
+def train_tdnn(tdnn: Tdnn, examples: NnetExamples, settings: NetworkSettings, cores: int) -> Tdnn:
+    """The TDNN after more training. The learning rate warms up, holds, and decays to zero."""
+    random = np.random.default_rng(len(tdnn.curve))
+    epochs = [examples.epoch(random) for _ in range(int(settings.epochs) + 1)]
     shards = 2 ** int(np.clip(np.log2(len(examples.labels) / _HOUR) / 2 + 0.75, 1, 3))
-    steps = max(int(settings.epochs * len(passes[0]) / (shards * _SHARD)), 1)
-    batches = np.resize(np.concatenate(passes), (steps, shards, _SHARD))
+    steps = max(int(settings.epochs * len(epochs[0]) / (shards * _SHARD)), 1)
+    batches = np.resize(np.concatenate(epochs), (steps, shards, _SHARD))
 
-    layers = Layers(*map(np.copy, network.layers))
+    layers = Layers(*map(np.copy, tdnn.layers))
     layers.hidden[:] /= 1 - settings.dropout  # makes up for what is dropped
-    network, matrices, errors = replace(network, layers=layers), layers.matrices, []
-    optimisers = [Muon(m, orthogonal=m is not layers.last) for m in matrices]
+    tdnn = replace(tdnn, layers=layers)
+    optimisers = [Muon(matrix, orthogonal=matrix is not layers.last) for matrix in layers.matrices]
 
-    def shard(starts: np.ndarray, own: np.random.Generator) -> tuple[Layers, float]:
-        return _gradient(network, *examples.draw(starts, own), settings, own)
+    def shard(starts: np.ndarray, shard_random: np.random.Generator) -> tuple[Layers, float]:
+        rows, labels = examples.draw(starts, shard_random)
+        return _gradient(tdnn, rows, labels, settings, shard_random)
 
-    def update(number: int, gradients: list[Layers], rate: float) -> None:
-        first, *others = (gradient.matrices[number] for gradient in gradients)
-        optimisers[number].step(sum(others, first), rate)
+    def update(layer: int, gradients: list[Layers], learning_rate: float) -> None:
+        first, *others = (gradient.matrices[layer] for gradient in gradients)
+        optimisers[layer].step(sum(others, first), learning_rate)
 
+    errors = []
     with ThreadPoolExecutor(cores) as pool:
         for step, batch in enumerate(track(batches, "Learning")):
-            gradients, wrong = zip(*pool.map(shard, batch, random.spawn(shards)), strict=True)
-            rate = settings.rate * min((step + 1) / _WARM_STEPS, 1, (1 - step / steps) / 0.7)
-            list(pool.map(update, reversed(range(len(matrices))), repeat(gradients), repeat(rate)))
-            errors.append(np.mean(wrong))
+            gradients, error_rates = zip(*pool.map(shard, batch, random.spawn(shards)), strict=True)
+            schedule = min((step + 1) / _WARMUP_STEPS, 1, (1 - step / steps) / 0.7)
+            last_first = reversed(range(len(optimisers)))
+            list(pool.map(update, last_first, repeat(gradients), repeat(settings.rate * schedule)))
+            errors.append(np.mean(error_rates))
     curve = [np.mean(errors[at : at + _CURVE_STEPS]) for at in range(0, steps, _CURVE_STEPS)]
     layers.hidden[:] *= 1 - settings.dropout
-    return replace(network, curve=np.append(network.curve, curve).astype(np.float32))
+    return replace(tdnn, curve=np.append(tdnn.curve, curve).astype(np.float32))
 
 
 def _gradient(
-    network: Tdnn,
+    tdnn: Tdnn,
     rows: np.ndarray,
     labels: np.ndarray,
     settings: NetworkSettings,
     random: np.random.Generator,
 ) -> tuple[Layers, float]:
-    """The gradient on some chunks laid end to end, and the share of frames that were wrong."""
+    """The gradient on some examples laid end to end, and their frame error rate."""
 
-    def some(values: np.ndarray, like: np.ndarray) -> np.ndarray:
-        return values[random.integers(len(values) - like.size) :][: like.size].reshape(like.shape)
+    def random_slice(values: np.ndarray, like: np.ndarray) -> np.ndarray:
+        start = random.integers(len(values) - like.size)
+        return values[start : start + like.size].reshape(like.shape)
 
     noise, kept = _random_values(settings.noise, settings.dropout)
-    rows -= network.mean
-    rows /= network.std
-    rows += some(noise, rows)
-    logits, trace = forward(network.layers, rows, lambda added: some(kept, added))
-    pairs, outputs = labels.reshape(-1, SUBSAMPLING), np.arange(len(logits))
+    rows -= tdnn.mean
+    rows /= tdnn.std
+    rows += random_slice(noise, rows)
+    logits, trace = forward(tdnn.layers, rows, lambda like: random_slice(kept, like))
+    targets = labels.reshape(-1, SUBSAMPLING)
+    outputs = np.arange(len(logits))
     best = logits.argmax(axis=1)
     logits -= logits[outputs, best, None]
 
-    scores = (logits - np.log(network.denominator.prior)) * FRAME_WEIGHT
-    by_sequence = mmi_gradient(
-        scores.reshape(len(labels), CHUNK // SUBSAMPLING, -1), labels, network.denominator
-    )
-    slope = np.exp(logits, out=logits)
-    slope *= (1 - settings.sequence) / slope.sum(axis=1, keepdims=True)
-    for states in pairs.T:
-        slope[outputs, states] -= (1 - settings.sequence) / SUBSAMPLING
-    slope += np.float32(settings.sequence / SUBSAMPLING) * by_sequence.reshape(slope.shape)
-    return backward(network.layers, trace, slope), float((pairs != best[:, None]).mean())
+    scores = (logits - np.log(tdnn.denominator.prior)) * FRAME_WEIGHT
+    d_mmi = mmi_gradient(scores.reshape(len(labels), -1, scores.shape[1]), labels, tdnn.denominator)
+    mmi_weight = settings.sequence
+    d_logits = np.exp(logits, out=logits)  # of cross-entropy: the softmax, less the targets
+    d_logits *= (1 - mmi_weight) / d_logits.sum(axis=1, keepdims=True)
+    for states in targets.T:
+        d_logits[outputs, states] -= (1 - mmi_weight) / SUBSAMPLING
+    d_logits += np.float32(mmi_weight / SUBSAMPLING) * d_mmi.reshape(d_logits.shape)
+    return backward(tdnn.layers, trace, d_logits), float((targets != best[:, None]).mean())
 
 
 @cache
