@@ -50,9 +50,12 @@ def test_sentence_marks_take_up_no_audio():
 
 
 def test_a_note_is_the_unknown_word_and_is_not_called_foreign(caplog):
-    cut = Syllabifier(choose_rules("Latin"))
-    plain = build_lexicon(Counter(["ka"]), cut)
-    for lexicon in heard_lexicon([["ka", NOTE]], cut), plain.for_words(["ka", NOTE], cut):
+    syllabifier = Syllabifier(choose_rules("Latin"))
+    plain = build_lexicon(Counter(["ka"]), syllabifier)
+    for lexicon in (
+        heard_lexicon([["ka", NOTE]], syllabifier),
+        plain.for_words(["ka", NOTE], syllabifier),
+    ):
         assert lexicon.words == plain.words
         assert lexicon.index[NOTE] == UNKNOWN
         assert lexicon.word_syllables.tolist() == plain.word_syllables.tolist()

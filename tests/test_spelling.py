@@ -18,7 +18,7 @@ from aar.text.syllables import Syllabifier, make_syllabifier
 from aar.text.written import WrittenText
 
 
-def cutter(text, language=None):
+def syllabifier_for(text, language=None):
     return make_syllabifier(text.splitlines(), language, None, "text")
 
 
@@ -30,7 +30,7 @@ def cuts(text, language=None):
     )
 
 
-def sounds(text, language=None):
+def phones(text, language=None):
     return [
         ".".join(" ".join(part.sounds) for part in parts)
         for _, parts in aar.syllables(text, language=language)
@@ -98,13 +98,13 @@ def test_punctuation_numerals_and_foreign_words_stay_what_they_are(text, expecte
 
 
 @pytest.mark.parametrize("text", ["kʼaj kaj", "k'aj kaj", "ma˥ ma˩", "ma1 ma2", "ka:ri kari"])
-def test_a_difference_in_spelling_is_one_in_sound(text):
-    assert len(set(sounds(text))) == 2
+def test_a_difference_in_spelling_is_one_in_pronunciation(text):
+    assert len(set(phones(text))) == 2
 
 
 def test_a_rare_use_is_a_slip_unless_the_language_has_that_letter():
     words = " ".join(a + b + c for a in "bdfgklmnpr" for b in "aeiou" for c in "bdfgklmnpr")
-    english = cutter(f"{words} 'em note:this don`t").rules
+    english = syllabifier_for(f"{words} 'em note:this don`t").rules
     assert normalise("'so true' note:this don`t", english) == [
         "so",
         "true",
@@ -112,12 +112,12 @@ def test_a_rare_use_is_a_slip_unless_the_language_has_that_letter():
         "this",
         "don't",
     ]
-    glottal = cutter(f"{words} 'ama ka'a ma'i pa'u").rules
+    glottal = syllabifier_for(f"{words} 'ama ka'a ma'i pa'u").rules
     assert normalise("’ele", glottal) == ["'ele"]
 
 
 def test_an_elision_is_silent():
-    assert sounds("l'ami don't m'") == ["l a.m i", "d o n t", "m"]
+    assert phones("l'ami don't m'") == ["l a.m i", "d o n t", "m"]
 
 
 def test_case_follows_the_language(rules_file):
@@ -125,14 +125,14 @@ def test_case_follows_the_language(rules_file):
     assert cuts("Irmak") == "ir/mak"
     assert cuts("Işık", rules_file("case: lower")) == "i/şık"
     assert cuts("kaTa", rules_file("case: keep")) == "ka/Ta"
-    assert sounds("KaTa tata", rules_file("letters: {T: tx, t: t}")) == ["k a.tx a", "t a.t a"]
+    assert phones("KaTa tata", rules_file("letters: {T: tx, t: t}")) == ["k a.tx a", "t a.t a"]
 
 
 def test_a_short_file_adds_to_the_scripts_rules(rules_file):
     path = rules_file("""letters: {"a:": aa, "'": q, Ch: tx, j: y, 7: q}\nvowels: [aa]""")
-    assert sounds("Ka:chi ’ojo: 7ula", path) == ["k aa.tx i", "q o.y o:", "q u.l a"]
+    assert phones("Ka:chi ’ojo: 7ula", path) == ["k aa.tx i", "q o.y o:", "q u.l a"]
     assert cuts("7 apra", path) == "(7) a/pra"
-    assert sounds("பகழ்", rules_file("letters: {ழ: zh a}")) == ["p a.g a zh"]
+    assert phones("பகழ்", rules_file("letters: {ழ: zh a}")) == ["p a.g a zh"]
 
 
 def test_a_file_has_the_last_word(rules_file):
@@ -143,21 +143,21 @@ def test_a_file_has_the_last_word(rules_file):
 
 
 def test_a_rejected_word_names_its_letter(cli):
-    cut = cutter("mala kito")
-    assert "`λ`, U+03BB" in cut.fault("maλa")
-    assert cut.fault("25") == "a numeral"
-    assert cut.fault("mala") is None
+    syllabifier = syllabifier_for("mala kito")
+    assert "`λ`, U+03BB" in syllabifier.fault("maλa")
+    assert syllabifier.fault("25") == "a numeral"
+    assert syllabifier.fault("mala") is None
     assert "U+0068" in str(cli("syllables", "வணக்கம்", "hi"))
 
 
 @pytest.mark.parametrize("fewest", [1, 99])
-def test_the_marks_of_pieces_can_be_letters(rules_file, fewest):
+def test_the_marks_of_subwords_can_be_letters(rules_file, fewest):
     text = "+ka ta+ ka-ta ma~ka~ta ta-"
-    cut = cutter(text, rules_file("""letters: {"+": i, "-": q, "~": n}"""))
-    words = normalise(text, cut.rules)
-    vocabulary = learn_bpe({word: cut(word) for word in words}, Counter(words), fewest)
+    syllabifier = syllabifier_for(text, rules_file("""letters: {"+": i, "-": q, "~": n}"""))
+    words = normalise(text, syllabifier.rules)
+    vocabulary = learn_bpe({word: syllabifier(word) for word in words}, Counter(words), fewest)
     assert [join_subwords(vocabulary.segmentations[word]) for word in words] == text.split()
-    lexicon = build_lexicon(Counter(words), cut)
+    lexicon = build_lexicon(Counter(words), syllabifier)
     assert lexicon.decode(lexicon.encode(words)) == text.split()
 
 
@@ -165,9 +165,9 @@ def test_rules_stored_without_an_orthography_fold_as_they_were_trained():
     stored = {"name": "general Latin", "script": "Latin", "vowels": ["a", "i"]}
     rules = msgspec.convert(stored, Rules)
     assert normalise("Kʰa˥ ʼala kʼaj ka:ri", rules) == ["kha", "ala", "k'aj", "ka", "ri"]
-    cut = Syllabifier(rules)
-    assert [part.sounds for part in cut("k'aːla")] == [("k", "a", "ː"), ("l", "a")]
-    assert cut("twεra") is None
+    syllabifier = Syllabifier(rules)
+    assert [part.sounds for part in syllabifier("k'aːla")] == [("k", "a", "ː"), ("l", "a")]
+    assert syllabifier("twεra") is None
 
 
 @pytest.mark.parametrize(
@@ -183,11 +183,13 @@ def test_unusable_rules_are_refused(change):
 @settings(deadline=None, max_examples=60)
 @given(st.text("akIıε'’‘ʼ:!?+-.,5˥ⁿʰˈ\u0301\u200d [] \n", max_size=30))
 def test_any_text_is_cut_the_same_way_everywhere(text):
-    cut = cutter("ka " + text)
+    syllabifier = syllabifier_for("ka " + text)
     for line in text.splitlines():
-        words = normalise(line, cut.rules)
-        assert [word for word in WrittenText.parse(line, cut.rules).words if word != NOTE] == words
+        words = normalise(line, syllabifier.rules)
+        assert [
+            word for word in WrittenText.parse(line, syllabifier.rules).words if word != NOTE
+        ] == words
         for word in words:
-            parts = cut(word) or []
+            parts = syllabifier(word) or []
             assert all(part.text and part.sounds for part in parts)
-            assert bool(parts) != bool(cut.fault(word))
+            assert bool(parts) != bool(syllabifier.fault(word))

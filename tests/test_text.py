@@ -10,7 +10,7 @@ from aar.text.normalise import main_script, normalise
 from aar.text.syllables import Syllabifier
 
 
-def cutter(text, language=None, pronunciations=None):
+def syllabifier_for(text, language=None, pronunciations=None):
     return Syllabifier(choose_rules(main_script([normalise(text)]), language), pronunciations)
 
 
@@ -42,7 +42,7 @@ def test_normalised_words_stay_as_they_are(text):
 
 
 @pytest.mark.parametrize(
-    ("word", "parts", "sounds"),
+    ("word", "parts", "phones"),
     [
         ("வீட்டில்", "வீட் டில்", "v ii tx.tx i l"),
         ("அங்கு", "அங் கு", "a ng.g ux"),
@@ -92,30 +92,30 @@ def test_normalised_words_stay_as_they_are(text):
         ("ߡߊߘߋ", "ߡߊ ߘߋ", "ߡ ߊ.ߘ ߋ"),
     ],
 )
-def test_syllables(word, parts, sounds):
-    syllables = cutter(word)(word)
+def test_syllables(word, parts, phones):
+    syllables = syllabifier_for(word)(word)
     assert " ".join(s.text for s in syllables) == parts
-    assert ".".join(" ".join(s.sounds) for s in syllables) == sounds
+    assert ".".join(" ".join(s.sounds) for s in syllables) == phones
 
 
 @pytest.mark.parametrize("first", [0x61, 0x430, 0x900, 0x980, 0xA00, 0xB80, 0xC00, 0xD00, 0x1200])
 @given(offsets=st.lists(st.integers(0, 0x7F), min_size=1, max_size=12))
 def test_syllables_spell_the_word(first, offsets):
-    cut = _cutter_for(first)
+    syllabifier = _syllabifier_for_block(first)
     for word in normalise("".join(chr(first + offset) for offset in offsets)):
-        if syllables := cut(word):
+        if syllables := syllabifier(word):
             assert "".join(s.text for s in syllables) == word
             assert all(s.text and s.sounds for s in syllables)
 
 
 @cache
-def _cutter_for(first):
-    return cutter(chr(first + 0x15))
+def _syllabifier_for_block(first):
+    return syllabifier_for(chr(first + 0x15))
 
 
 @pytest.mark.parametrize("word", ["25", "25ஆம்", "hello", "क", "க" * 65])
 def test_numerals_and_foreign_words_have_no_syllables(word):
-    assert cutter("தமிழ்")(word) is None
+    assert syllabifier_for("தமிழ்")(word) is None
 
 
 def test_listed_pronunciations_override_the_rules():
@@ -124,21 +124,21 @@ def test_listed_pronunciations_override_the_rules():
         "fire": ["f", "ai", ".", "er"],
         "city": ["s", "ih", "t", "iy"],
     }
-    cut = cutter("one", pronunciations=listed)
-    assert [s.sounds for s in cut("one")] == [("w", "ah1", "n")]
-    assert [s.sounds for s in cut("fire")] == [("f", "ai"), ("er",)]
-    assert [s.sounds for s in cut("city")] == [("s", "ih"), ("t", "iy")]
-    respelled = cutter("தமிழ்", pronunciations={"10": ["பத்து"]})
+    syllabifier = syllabifier_for("one", pronunciations=listed)
+    assert [s.sounds for s in syllabifier("one")] == [("w", "ah1", "n")]
+    assert [s.sounds for s in syllabifier("fire")] == [("f", "ai"), ("er",)]
+    assert [s.sounds for s in syllabifier("city")] == [("s", "ih"), ("t", "iy")]
+    respelled = syllabifier_for("தமிழ்", pronunciations={"10": ["பத்து"]})
     assert respelled("10") == respelled("பத்து")
 
 
 def test_language_chooses_rules(tmp_path):
     assert choose_rules("Devanagari").name == "Hindi"
-    assert len(cutter("कमल", "indic")("कमल")) == 3
+    assert len(syllabifier_for("कमल", "indic")("कमल")) == 3
     assert choose_rules("Tamil", "TA-IN").name == "Tamil"
     assert choose_rules("Kannada", "kn").name == "shared Indic (Kannada)"
     (tmp_path / "own.yaml").write_text("name: Own\nrewrites: ['c -> s / _ e|i', 'h ->']\n")
-    assert [s.sounds for s in cutter("hace", str(tmp_path / "own.yaml"))("hace")] == [
+    assert [s.sounds for s in syllabifier_for("hace", str(tmp_path / "own.yaml"))("hace")] == [
         ("a",),
         ("s", "e"),
     ]

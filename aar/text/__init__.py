@@ -1,1 +1,1 @@
-"""From written text to words, sounds and syllables."""
+"""From written text to words, phones and syllables."""

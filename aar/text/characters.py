@@ -1,12 +1,13 @@
-"""What Unicode says of a character: its script, and whether it spells anything."""
+"""What Unicode says of a character: its script, and whether it is part of a word."""
 
 import unicodedata
 from functools import cache
 
 APOSTROPHES = "'’‘‛`´′᾽՚"  # shapes that may be quotation marks too
 LETTER_APOSTROPHE = "ʼ"
+ALL_APOSTROPHES = APOSTROPHES + LETTER_APOSTROPHE
 JOINERS = "\u200c\u200d"
-PLUS = "＋"  # stands for the letter + in a normalised word, since + marks a word's pieces
+PLUS = "＋"  # stands for the letter + in a normalised word, since + marks subwords
 TONE_MARKS = frozenset(
     "˥˦˧˨˩˪˫˹˺˻˼ˊˋˉˇˆˍˎˏ˙˗˖꞊⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺₀₁₂₃₄₅₆₇₈₉" + "".join(map(chr, range(0xA700, 0xA71B)))
 )

@@ -1,4 +1,4 @@
-"""Grapheme to phoneme (G2P): a word's letters as sounds, by a language's rules."""
+"""Grapheme to phoneme (G2P): a word's letters as phones, by a language's rules."""
 
 import unicodedata
 from dataclasses import dataclass, field
@@ -6,13 +6,7 @@ from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
-from aar.text.characters import (
-    APOSTROPHES,
-    JOINERS,
-    TONE_MARKS,
-    as_written,
-    script_of,
-)
+from aar.text.characters import APOSTROPHES, JOINERS, TONE_MARKS, as_written, script_of
 from aar.text.g2p_rules import REWRITE, Rules
 from aar.text.unicode_tables import GEMINATE, IDEOGRAPHS, KANA
 
@@ -29,8 +23,8 @@ class _Role(Enum):
     COMPOSITE = auto()  # a ligature, a wide form or a Hangul block: said as its parts
     IDEOGRAPH = auto()  # a whole syllable
     MARK = auto()
-    MODIFIER = auto()  # changes the sound before it: kʰ, aː
-    GLOTTAL = auto()  # changes a consonant before it, and is a sound elsewhere: kʼ, ʼa
+    MODIFIER = auto()  # changes the phone before it: kʰ, aː
+    GLOTTAL = auto()  # changes a consonant before it, and is a phone elsewhere: kʼ, ʼa
     PRENASAL = auto()  # ⁿd
     TONE = auto()
     STRESS = auto()  # starts a syllable
@@ -51,20 +45,20 @@ _ROLES = {
 
 
 @dataclass
-class Spelled:
-    """Places count a word's characters."""
+class Pronunciation:
+    """A word's phones, and what its letters say of syllables. Places count its characters."""
 
-    sounds: list[str] = field(default_factory=list)
-    places: list[int] = field(default_factory=list)  # of the letter that each sound came from
+    phones: list[str] = field(default_factory=list)
+    places: list[int] = field(default_factory=list)  # of the letter that each phone came from
     bound: set[int] = field(default_factory=set)  # places where no syllable may start
     breaks: set[int] = field(default_factory=set)  # places where one must
     tones: dict[int, str] = field(default_factory=dict)  # by the place where each starts
-    toned: set[int] = field(default_factory=set)  # the sounds that bear a tone
-    stray: str = ""  # the character that could not be read, if any
+    toned: set[int] = field(default_factory=set)  # the phones that bear a tone
+    unreadable: str = ""  # the character that could not be read, if any
 
-    def add(self, sounds: list[str], place: int) -> None:
-        self.sounds += sounds
-        self.places += [place] * len(sounds)
+    def add(self, phones: list[str], place: int) -> None:
+        self.phones += phones
+        self.places += [place] * len(phones)
 
 
 class _Rewrite(NamedTuple):
@@ -80,93 +74,94 @@ class G2p:
         self.rules = rules
         self.alphabetic = rules.alphabetic or not rules.letters
         self._folded = rules.orthography.folded
-        self._table = {key: sounds.split() for key, sounds in (rules.letters | rules.signs).items()}
+        self._table = {key: phones.split() for key, phones in (rules.letters | rules.signs).items()}
         self._longest_letter = max(map(len, self._table), default=1)
-        self._tabled_sounds = set(" ".join([*rules.letters.values(), *rules.rewrites]).split())
+        self._tabled_phones = set(" ".join([*rules.letters.values(), *rules.rewrites]).split())
         self._rewrites = [self._parse(rewrite) for rewrite in rules.rewrites]
         self._vowels: dict[str, bool] = {_EDGE: False}
         self._roles: dict[str, _Role] = {}
 
-    def __call__(self, word: str) -> Spelled:
-        spelled = Spelled()
+    def __call__(self, word: str) -> Pronunciation:
+        pron = Pronunciation()
         if word.isdigit():  # even if its digits are letters elsewhere
-            spelled.stray = word[0]
+            pron.unreadable = word[0]
         place = 0
-        while place < len(word) and not spelled.stray:
+        while place < len(word) and not pron.unreadable:
             size = min(self._longest_letter, len(word) - place)
             while size > 1 and word[place : place + size] not in self._table:
                 size -= 1
-            self._read(word[place : place + size], word, place, spelled)
+            self._read(word[place : place + size], word, place, pron)
             place += size
-        if not spelled.stray:
-            self._geminate(spelled)
-            self._rewrite(spelled)
-            self._place_tones(spelled)
-        return spelled
+        if not pron.unreadable:
+            self._geminate(pron)
+            self._rewrite(pron)
+            self._place_tones(pron)
+        return pron
 
-    def is_vowel(self, sound: str) -> bool:
-        if sound not in self._vowels:
-            rules, bare = self.rules, unicodedata.normalize("NFD", sound)[0]
+    def is_vowel(self, phone: str) -> bool:
+        if phone not in self._vowels:
+            rules, bare = self.rules, unicodedata.normalize("NFD", phone)[0]
             if self.alphabetic:
-                guess = bare in rules.vowels and sound[0] not in "йў"
-            else:  # a pronunciation list, or a modifier, brings sounds outside the tables
-                guess = sound not in self._tabled_sounds and bare in _LISTED_VOWELS
+                guess = bare in rules.vowels and phone[0] not in "йў"
+            else:  # a pronunciation list, or a modifier, brings phones outside the tables
+                guess = phone not in self._tabled_phones and bare in _LISTED_VOWELS
             if not self._folded:
-                guess |= any(mark in sound for mark in _SYLLABIC) or script_of(bare) in IDEOGRAPHS
-            self._vowels[sound] = (guess or sound in rules.vowels) and sound not in rules.consonants
-        return self._vowels[sound]
+                guess |= any(mark in phone for mark in _SYLLABIC) or script_of(bare) in IDEOGRAPHS
+            self._vowels[phone] = (guess or phone in rules.vowels) and phone not in rules.consonants
+        return self._vowels[phone]
 
-    def _read(self, letter: str, word: str, place: int, spelled: Spelled) -> None:
+    def _read(self, letter: str, word: str, place: int, pron: Pronunciation) -> None:
         rules = self.rules
         if letter not in self._table:
-            self._read_general(letter, word, place, spelled)
+            self._read_general(letter, word, place, pron)
             return
-        if letter in rules.signs and spelled.sounds[-1:] == [rules.inherent]:
-            del spelled.sounds[-1], spelled.places[-1]
-        spelled.add(self._table[letter], place)
+        if letter in rules.signs and pron.phones[-1:] == [rules.inherent]:
+            del pron.phones[-1], pron.places[-1]
+        pron.add(self._table[letter], place)
         if self._folded:
             return
         if letter in rules.signs or letter in rules.finals or _is_mark(word[place]):
-            spelled.bound.add(place)
+            pron.bound.add(place)
         elif letter[0] in rules.signs:  # a vowel that is typed before its consonant
-            spelled.breaks.add(place)
+            pron.breaks.add(place)
 
-    def _read_general(self, char: str, word: str, place: int, spelled: Spelled) -> None:
+    def _read_general(self, char: str, word: str, place: int, pron: Pronunciation) -> None:
         if char not in self._roles:
             self._roles[char] = self._role(char)
-        role, sounds = self._roles[char], spelled.sounds
+        role, phones = self._roles[char], pron.phones
         if role is _Role.GLOTTAL and char not in self.rules.orthography.apostrophes:
             char = self.rules.orthography.apostrophes[0] if char in APOSTROPHES else char
         match role:
-            case _Role.LETTER if sounds and sounds[-1].endswith(_TIES) and not self._folded:
-                sounds[-1] += char
+            case _Role.LETTER if phones and phones[-1].endswith(_TIES) and not self._folded:
+                phones[-1] += char
             case _Role.LETTER:
-                spelled.add(["σ" if char == "ς" else as_written(char)], place)
+                pron.add(["σ" if char == "ς" else as_written(char)], place)
             case _Role.IDEOGRAPH:
-                spelled.add([char], place)
-                spelled.breaks |= {place, place + 1}
+                pron.add([char], place)
+                pron.breaks |= {place, place + 1}
             case _Role.COMPOSITE:
                 for part in unicodedata.normalize("NFKD", char).replace(" ", "").lower():
-                    self._read(part, word, place, spelled)
+                    self._read(part, word, place, pron)
             case _Role.PRENASAL if self._starts_consonant(word[place + 1 :]):
-                spelled.add([char], place)
-                spelled.bound.add(place + 1)
-            case _Role.MARK | _Role.MODIFIER | _Role.PRENASAL if sounds:
-                sounds[-1] += char
-            case _Role.GLOTTAL if sounds and not self.is_vowel(sounds[-1]):
-                sounds[-1] += char
+                pron.add([char], place)
+                pron.bound.add(place + 1)
+            case _Role.MARK | _Role.MODIFIER | _Role.PRENASAL if phones:
+                phones[-1] += char
+            case _Role.GLOTTAL if phones and not self.is_vowel(phones[-1]):
+                phones[-1] += char
             case _Role.GLOTTAL | _Role.MODIFIER | _Role.PRENASAL:
-                spelled.add([char], place)
+                pron.add([char], place)
             case _Role.TONE if place or not char.isdecimal():
-                start = max(spelled.tones, default=place)
-                start = start if start + len(spelled.tones.get(start, "")) == place else place
-                spelled.tones[start] = spelled.tones.get(start, "") + char
+                start = max(pron.tones, default=place)
+                if start + len(pron.tones.get(start, "")) != place:
+                    start = place  # it does not go on from the last tone
+                pron.tones[start] = pron.tones.get(start, "") + char
             case _Role.STRESS:
-                spelled.breaks.add(place)
+                pron.breaks.add(place)
             case _Role.BOUNDARY:
-                spelled.breaks.add(place + 1)
+                pron.breaks.add(place + 1)
             case _Role.MARK | _Role.TONE | _Role.FOREIGN:
-                spelled.stray = word[place]
+                pron.unreadable = word[place]
 
     def _starts_consonant(self, rest: str) -> bool:
         return rest[:1].isalpha() and rest[0] not in TONE_MARKS and not self.is_vowel(rest[0])
@@ -178,9 +173,8 @@ class G2p:
             return _Role.FOREIGN
         if category[0] == "M":
             return _Role.MARK if self.alphabetic else _Role.SILENT
-        if char in APOSTROPHES and {char, orthography.apostrophes[0]}.isdisjoint(
-            orthography.medial
-        ):
+        shapes = {char, orthography.apostrophes[0]}
+        if char in APOSTROPHES and shapes.isdisjoint(orthography.medial):
             return _Role.SILENT
         native = category[0] == "L" and _is_of_script(char, self.rules.script)
         if self._folded:
@@ -201,28 +195,29 @@ class G2p:
         word_sign = category in ("Po", "So") and script_of(char) == self.rules.script
         return _Role.LETTER if native or word_sign or char in orthography.medial else _Role.FOREIGN
 
-    def _geminate(self, spelled: Spelled) -> None:
-        sounds = spelled.sounds
-        while GEMINATE in sounds:
-            index = sounds.index(GEMINATE)
-            following = [s for s in sounds[index + 1 : index + 2] if s != GEMINATE]
+    def _geminate(self, pron: Pronunciation) -> None:
+        phones = pron.phones
+        while GEMINATE in phones:
+            index = phones.index(GEMINATE)
+            following = [p for p in phones[index + 1 : index + 2] if p != GEMINATE]
             if following and not self.is_vowel(following[0]):
-                sounds[index] = following[0]
+                phones[index] = following[0]
             else:
-                del sounds[index], spelled.places[index]
+                del phones[index], pron.places[index]
 
-    def _place_tones(self, spelled: Spelled) -> None:
+    def _place_tones(self, pron: Pronunciation) -> None:
         """A tone joins its syllable's vowel, or else a consonant, which then makes a syllable."""
-        leading = 0 in spelled.tones  # each is then written before its syllable
-        edges = [-1, *spelled.tones, max(spelled.places, default=0) + 1]
-        for number, (start, tone) in enumerate(spelled.tones.items()):
+        leading = 0 in pron.tones  # each is then written before its syllable
+        edges = [-1, *pron.tones, max(pron.places, default=0) + 1]
+        for number, (start, tone) in enumerate(pron.tones.items()):
             low, high = (start, edges[number + 2]) if leading else (edges[number], start)
-            own = [index for index, place in enumerate(spelled.places) if low < place < high]
-            if bearers := [index for index in own if self.is_vowel(spelled.sounds[index])] or own:
+            within = [index for index, place in enumerate(pron.places) if low < place < high]
+            vowels = [index for index in within if self.is_vowel(pron.phones[index])]
+            if bearers := vowels or within:
                 bearer = bearers[0] if leading else bearers[-1]
-                spelled.sounds[bearer] += tone
-                spelled.toned.add(bearer)
-                spelled.breaks.add(start if leading else start + len(tone))
+                pron.phones[bearer] += tone
+                pron.toned.add(bearer)
+                pron.breaks.add(start if leading else start + len(tone))
 
     def _parse(self, rewrite: str) -> _Rewrite:
         found = REWRITE.fullmatch(rewrite)
@@ -234,29 +229,28 @@ class G2p:
         return _Rewrite(frozenset(self._expand(target[0])), result, context)
 
     def _expand(self, names: str) -> list[str]:
-        return [
-            sound for name in names.split("|") for sound in self.rules.classes.get(name, [name])
-        ]
+        classes = self.rules.classes
+        return [phone for name in names.split("|") for phone in classes.get(name, [name])]
 
-    def _matches(self, sound: str, names: list[str]) -> bool:
-        kind = "vowel" if self.is_vowel(sound) else "consonant"
-        return sound in names or (sound != _EDGE and kind in names)
+    def _matches(self, phone: str, names: list[str]) -> bool:
+        kind = "vowel" if self.is_vowel(phone) else "consonant"
+        return phone in names or (phone != _EDGE and kind in names)
 
-    def _rewrite(self, spelled: Spelled) -> None:
-        sounds, places = [_EDGE, *spelled.sounds, _EDGE], [0, *spelled.places, 0]
+    def _rewrite(self, pron: Pronunciation) -> None:
+        phones, places = [_EDGE, *pron.phones, _EDGE], [0, *pron.places, 0]
         for target, result, context in self._rewrites:
-            if target.isdisjoint(sounds):
+            if target.isdisjoint(phones):
                 continue
             # Right to left: whether a Hindi vowel is silent depends on the next one's fate.
-            for index in range(len(sounds) - 2, 0, -1):
-                if sounds[index] in target and all(
-                    0 <= index + distance < len(sounds)
-                    and self._matches(sounds[index + distance], names)
+            for index in range(len(phones) - 2, 0, -1):
+                if phones[index] in target and all(
+                    0 <= index + distance < len(phones)
+                    and self._matches(phones[index + distance], names)
                     for distance, names in context
                 ):
-                    sounds[index : index + 1] = result
+                    phones[index : index + 1] = result
                     places[index : index + 1] = [places[index]] * len(result)
-        spelled.sounds, spelled.places = sounds[1:-1], places[1:-1]
+        pron.phones, pron.places = phones[1:-1], places[1:-1]
 
 
 @cache
@@ -270,5 +264,5 @@ def _is_variant(char: str) -> bool:
 
 def _is_of_script(char: str, script: str) -> bool:
     japanese = KANA + IDEOGRAPHS
-    own = script_of(char)
-    return script in (own, own.split()[0]) or (own in japanese and script in japanese)
+    actual = script_of(char)
+    return script in (actual, actual.split()[0]) or (actual in japanese and script in japanese)

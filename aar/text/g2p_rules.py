@@ -1,4 +1,4 @@
-"""A language's spelling rules: what its own text shows, Unicode's data, and the rules files."""
+"""A language's G2P rules: from its inferred orthography, Unicode's data, and the rules files."""
 
 import re
 import unicodedata
@@ -9,17 +9,13 @@ from msgspec.structs import replace
 from aar.config import LEXICONS, Settings
 from aar.errors import AarError
 from aar.files.text import read_yaml, to_record
-from aar.text.characters import (
-    APOSTROPHES,
-    LETTER_APOSTROPHE,
-    script_of,
-)
+from aar.text.characters import ALL_APOSTROPHES, script_of
 from aar.text.orthography import Case, Orthography, as_normalised, with_letters, without_letters
 from aar.text.unicode_tables import IDEOGRAPHS, unicode_table
 
 REWRITE = re.compile(r"\s*(\S+)\s*->([^/]*)(?:/([^_]*)_([^_]*))?")
 
-# The general rule: every letter is a sound, and these, with or without marks, are vowels.
+# The general rule: every letter is a phone, and these, with or without marks, are vowels.
 ALPHABET_VOWELS = (
     "aeiouyæøœɑɐɒɔəɛɜɨɪıʉʊʌǝɯɤɵɘɞɶʏɚɝɩɷɿʅʮʯᵻᵿꭤꭥꞷ@+аеиоуыэюяіїєәөүұӕѣѫѵԑαεηιουωϵաեէըիոօაეიოუ"
 )
@@ -35,13 +31,13 @@ class Rules(Settings, frozen=True):
 
     name: str
     script: str
-    letters: dict[str, str] = {}  # letter -> its sounds
-    signs: dict[str, str] = {}  # mark -> the sounds that replace the inherent vowel before it
+    letters: dict[str, str] = {}  # letter -> its phones
+    signs: dict[str, str] = {}  # mark -> the phones that replace the inherent vowel before it
     inherent: str = ""
     vowels: list[str] = []
     glides: list[str] = []  # may follow another consonant at the start of a syllable
     classes: dict[str, list[str]] = {}
-    rewrites: list[str] = []  # "sound -> sounds / before _ after", applied in order
+    rewrites: list[str] = []  # "phone -> phones / before _ after", applied in order
     consonants: list[str] = []  # whatever letter their names start with
     finals: list[str] = []  # letters that never start a syllable
     alphabetic: bool = False  # the general rule holds, even though there are `letters`
@@ -72,44 +68,44 @@ class _RuleFile(Settings, frozen=True):
 
 
 def choose_rules(
-    script: str, language: str | None = None, shown: Orthography | None = None
+    script: str, language: str | None = None, inferred: Orthography | None = None
 ) -> Rules:
     """The rules that `language` names (a code or a YAML file), or else those for `script`.
 
-    `shown` is what the language's own text shows; a rules file overrides it.
+    `inferred` is the orthography of the language's text; a rules file overrides it.
     """
-    shown = shown or Orthography()
+    inferred = inferred or Orthography()
     if language and language.lower().endswith((".yaml", ".yml")):
-        return _load(Path(language), script, shown)
+        return _load(Path(language), script, inferred)
     bundled = _bundled()
     code = re.split("[-_]", (language or "").lower())[0]
     if code in bundled:
-        return _load(bundled[code], script, shown)
+        return _load(bundled[code], script, inferred)
     if language and not re.fullmatch("[a-z]{2,3}", code):
         raise AarError(
             f"`{language}` is not a language code; give a YAML file of rules, or a code such as "
             + ", ".join(name for name in bundled if len(name) == 2)
         )
     if code in _DOTLESS_I_LANGUAGES:
-        shown = replace(shown, case="turkish")
-    return _for_script(script, shown)
+        inferred = replace(inferred, case="turkish")
+    return _for_script(script, inferred)
 
 
 def check_rules(rules: Rules, source: object) -> None:
-    """Refuse rules that no word could be spelled by."""
+    """Refuse rules that G2P could not apply."""
     for rewrite in rules.rewrites:
         if not REWRITE.fullmatch(rewrite):
             raise AarError(f"{source}: `{rewrite}` is not a rewrite; write it as `a -> b / c _ d`")
     for letter in (*rules.letters, *rules.signs):
         if letter.split() != [letter]:
             raise AarError(f"{source}: the letter `{letter}` is empty or has a space; correct it")
-    for sound in (*rules.vowels, *rules.consonants, *rules.glides):
-        if sound.split() != [sound]:
-            raise AarError(f"{source}: `{sound}` is not one sound; part sounds with commas")
+    for phone in (*rules.vowels, *rules.consonants, *rules.glides):
+        if phone.split() != [phone]:
+            raise AarError(f"{source}: `{phone}` is not one sound; part sounds with commas")
     orthography = rules.orthography
     if not rules.script:
         raise AarError(f"{source}: the rules name no script; give one, such as Latin")
-    if not re.fullmatch(f"[{APOSTROPHES}{LETTER_APOSTROPHE}]+", orthography.apostrophes):
+    if not re.fullmatch(f"[{ALL_APOSTROPHES}]+", orthography.apostrophes):
         raise AarError(f"{source}: `apostrophes` must be one or more apostrophes; correct it")
     if any(map(str.isspace, orthography.medial)):
         raise AarError(f"{source}: a space cannot be a letter; remove it from `medial`")
@@ -126,18 +122,19 @@ def _read(path: Path) -> _RuleFile:
             raise AarError(
                 f"{path}: YAML misreads the letters on, no, yes and ~; put them in quotes"
             )
-        content["letters"] = {str(key): sounds for key, sounds in letters.items()}  # such as 7
+        content["letters"] = {str(key): phones for key, phones in letters.items()}  # such as 7
     return to_record(content, _RuleFile, path)
 
 
-def _for_script(script: str, shown: Orthography) -> Rules:
+def _for_script(script: str, inferred: Orthography) -> Rules:
     files = {path: _read(path) for path in _bundled().values()}
-    own = [path for path, file in files.items() if file.script == script]
+    specific = [path for path, file in files.items() if file.script == script]
     shared = [path for path, file in files.items() if script in file.scripts]
-    return _load((own + shared)[0], script, shown) if own or shared else _general(script, shown)
+    paths = specific + shared
+    return _load(paths[0], script, inferred) if paths else _general(script, inferred)
 
 
-def _general(script: str, shown: Orthography, inherent: str = "") -> Rules:
+def _general(script: str, inferred: Orthography, inherent: str = "") -> Rules:
     table = unicode_table(script, inherent or "a")
     alphabetic = not table.letters
     return Rules(
@@ -150,26 +147,27 @@ def _general(script: str, shown: Orthography, inherent: str = "") -> Rules:
         glides=list(_ALPHABET_GLIDES if alphabetic else ""),
         finals=sorted(table.finals),
         alphabetic=alphabetic,
-        hiatus=False if script in IDEOGRAPHS else None,  # for the sounds in a pronunciation list
-        orthography=shown,
+        hiatus=False if script in IDEOGRAPHS else None,  # for the phones in a pronunciation list
+        orthography=inferred,
     )
 
 
-def _load(path: Path, script: str, shown: Orthography, extended: bool = False) -> Rules:
-    """A file's own script replaces the text's, unless a file that names one extends it."""
+def _load(path: Path, script: str, inferred: Orthography, extended: bool = False) -> Rules:
+    """A file's script replaces the text's, unless a file that names one extends it."""
     file = _read(path)
-    script = script if extended else file.script.title() or script
+    if file.script and not extended:
+        script = file.script.title()
     if file.scripts and script not in file.scripts:
         raise AarError(f"{path}: these rules do not cover {script} script; choose other rules")
     bundled = _bundled()
     if file.extends and file.extends not in bundled:
         raise AarError(f"{path}: cannot extend `{file.extends}`; choose {', '.join(bundled)}")
     if file.extends:
-        base = _load(bundled[file.extends], script, shown, extended or bool(file.script))
+        base = _load(bundled[file.extends], script, inferred, extended or bool(file.script))
     elif file.inherent or file.rows or path in bundled.values():  # a whole system of its own
-        base = _general(script, shown, file.inherent)
+        base = _general(script, inferred, file.inherent)
     else:
-        base = _for_script(script, shown)
+        base = _for_script(script, inferred)
     rules = _extended(base, file, file.name or path.stem)
     check_rules(rules, path)
     return rules
@@ -182,27 +180,26 @@ def _extended(base: Rules, file: _RuleFile, name: str) -> Rules:
         for first, consonant in file.rows.items()
         for order, vowel in enumerate(file.orders)
     }
-    own_letters = _entries(file.letters, file, base)
-    own_signs = _entries(file.signs, file, base)
-    orthography = with_letters(base.orthography, own_letters | own_signs, base.script)
+    file_letters = _entries(file.letters, file, base)
+    file_signs = _entries(file.signs, file, base)
+    orthography = with_letters(base.orthography, file_letters | file_signs, base.script)
     orthography = without_letters(orthography, "".join(map(str, file.not_letters)))
     orthography = replace(orthography, case=file.case or orthography.case)
-    letters = syllabary | _in_block(file.letter_offsets, block) | own_letters
+    letters = syllabary | _in_block(file.letter_offsets, block) | file_letters
     letters = {as_normalised(key, orthography): value for key, value in letters.items()}
-    signs = _in_block(file.sign_offsets, block) | own_signs
+    signs = _in_block(file.sign_offsets, block) | file_signs
     signs = {as_normalised(key, orthography): value for key, value in signs.items()}
     # The general rule takes y for a vowel, but not in `j: y`, nor where `vowels` leaves it out.
     semivowels = {
-        sound
-        for letter, sounds in letters.items()
-        for sound in sounds.split()
-        if sound[0] == "y"
+        phone
+        for letter, phones in letters.items()
+        for phone in phones.split()
+        if phone[0] == "y"
         and (file.vowels or unicodedata.normalize("NFD", letter)[:1] not in base.vowels)
     }
     glides = base.glides
     if file.glides is not None:
         glides = [*(base.glides if base.alphabetic else []), *file.glides]
-    alphabetic = base.alphabetic and not (file.inherent or file.rows)
     return replace(
         base,
         name=f"{name} ({base.script})" if len(file.scripts) > 1 else name,
@@ -215,7 +212,7 @@ def _extended(base: Rules, file: _RuleFile, name: str) -> Rules:
         classes=base.classes | file.classes,
         rewrites=file.rewrites + base.rewrites,
         finals=[letter for letter in base.finals if letter not in letters],
-        alphabetic=alphabetic,
+        alphabetic=base.alphabetic and not (file.inherent or file.rows),
         hiatus=base.hiatus if file.hiatus is None else file.hiatus,
         orthography=orthography,
     )
@@ -225,12 +222,12 @@ def _entries(table: dict[str, str | None], file: _RuleFile, base: Rules) -> dict
     """A file for other scripts too gives each only its own letters."""
     shared = file.scripts or file.script.title() not in ("", base.script)
     return {
-        unicodedata.normalize("NFC", key): sounds or ""
-        for key, sounds in table.items()
+        unicodedata.normalize("NFC", key): phones or ""
+        for key, phones in table.items()
         if not shared or script_of(key[:1] or " ") == base.script
     }
 
 
 def _in_block(offsets: dict[int, str], block: int) -> dict[str, str]:
-    chars = {chr(block + offset): sounds for offset, sounds in offsets.items()}
-    return {char: sounds for char, sounds in chars.items() if unicodedata.name(char, "")}
+    chars = {chr(block + offset): phones for offset, phones in offsets.items()}
+    return {char: phones for char, phones in chars.items() if unicodedata.name(char, "")}

@@ -1,4 +1,4 @@
-"""Infer from a language's own text which symbols, digits and foreign letters it spells with."""
+"""Infer an orthography from text: which symbols, digits and foreign letters are its letters."""
 
 import re
 import unicodedata
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from aar.files.notes import spoken_text
-from aar.text.characters import APOSTROPHES, LETTER_APOSTROPHE, PLUS, script_of
+from aar.text.characters import ALL_APOSTROPHES, APOSTROPHES, LETTER_APOSTROPHE, PLUS, script_of
 from aar.text.g2p_rules import ALPHABET_VOWELS
 from aar.text.normalise import main_script, normalise
 from aar.text.orthography import Orthography
@@ -54,19 +54,19 @@ _OUTLINE = _Outline()
 
 
 def infer_orthography(texts: Sequence[str]) -> tuple[str | None, Orthography]:
-    """The script of most letters, if there are any, and how the texts spell."""
+    """The script of most letters, if there are any, and the texts' orthography."""
     text = unicodedata.normalize("NFC", "\n".join(map(spoken_text, texts)))
     script = main_script([[text]])
     tokens = sorted(set(text.split()))
-    shown = _apostrophes(text)
+    orthography = _apostrophes(text)
     for symbol in _SYMBOLS:
         holders = [token.translate(_OUTLINE) for token in tokens if symbol in token]
         if _is_letter(symbol, holders, len(tokens), script):
-            shown = _with_symbol(shown, symbol, holders)
+            orthography = _with_symbol(orthography, symbol, holders)
     words = set(normalise(" ".join(tokens)))
     digits = _digit_letters(words)
     return script, replace(
-        shown,
+        orthography,
         case="turkish" if _has_dotless_i(text) else "lower",
         capitals=_palochkas(text) if script == "Cyrillic" else "",
         tone_digits=not digits and _has_tone_digits(words),
@@ -85,41 +85,41 @@ def _is_letter(symbol: str, holders: list[str], size: int, script: str | None) -
         return False
     if symbol == '"':  # typed for Hebrew's gershayim
         return script == "Hebrew" and uses(_SURE_USES["״"]) > 0
-    sure, likely = uses(_SURE_USES[symbol]) if symbol in _SURE_USES else 0, uses(_LIKELY_USE)
-    if sure >= max(1, _RARE * size, len(holders) / 4):
+    if symbol in _SURE_USES and uses(_SURE_USES[symbol]) >= max(1, _RARE * size, len(holders) / 4):
         return True
     if symbol == ":" and uses(r"(?<!\S)[Vc]*V@") >= max(_FEWEST_WORDS, 2 * _COMMON * size):
         return uses("V@") >= 0.9 * len(holders)  # length, marked only at the ends of words
-    return likely >= max(_FEWEST_WORDS, _RARE * size, len(holders) / 3)
+    return uses(_LIKELY_USE) >= max(_FEWEST_WORDS, _RARE * size, len(holders) / 3)
 
 
-def _with_symbol(shown: Orthography, symbol: str, holders: list[str]) -> Orthography:
+def _with_symbol(orthography: Orthography, symbol: str, holders: list[str]) -> Orthography:
     first = symbol not in _NEVER_FIRST and any(holder[0] == symbol for holder in holders)
     letter = symbol.replace("+", PLUS)
     return replace(
-        shown,
-        initial=shown.initial + letter if first or symbol in "!|" else shown.initial,
-        medial=shown.medial + letter,
-        final=shown.final if symbol in _NEVER_LAST else shown.final + letter,
+        orthography,
+        initial=orthography.initial + letter if first or symbol in "!|" else orthography.initial,
+        medial=orthography.medial + letter,
+        final=orthography.final if symbol in _NEVER_LAST else orthography.final + letter,
     )
 
 
 def _apostrophes(text: str) -> Orthography:
-    """The shapes that words are typed with, and whether they are sounds and can start a word."""
+    """The shapes that words are typed with, and whether they are phones and can start a word."""
     shape = f"[{APOSTROPHES}]"
-    lines = [line for line in text.splitlines() if re.search(f"{shape}|{LETTER_APOSTROPHE}", line)]
+    lines = [line for line in text.splitlines() if re.search(f"[{ALL_APOSTROPHES}]", line)]
     outline = "\n".join(lines).translate(_OUTLINE)
     quotation = rf"(?<![VcC0]){shape}(?=\S)[^\n]{{1,300}}?{shape}(?![VcC0])"
     unquoted, quotes = re.subn(quotation, lambda found: found[0][1:-1], outline)
     quotes += len(re.findall(rf"[.,!?;]{shape}(?![VcC0])", unquoted))  # opened on another line
 
-    inner = Counter(re.findall(rf"(?<=[VcC])({shape}|{LETTER_APOSTROPHE})", unquoted))
+    inner = Counter(re.findall(rf"(?<=[VcC])[{ALL_APOSTROPHES}]", unquoted))
     first = Counter(re.findall(rf"(?<![VcC0]){shape}(?=[Vc])", unquoted))
     last = len(re.findall(rf"V{shape}(?![VcC0])", unquoted))
-    sounded, fewest = first.total() + _sounded(lines), max(1, _RARE * len(text.split()))
+    glottal = first.total() + _count_glottal(lines)
+    fewest = max(1, _RARE * len(text.split()))
     # Where words both start and end with one, many pair up by chance; other uses tell them apart.
-    starts = sounded >= fewest and first.total() >= max(1, quotes / 4) and sounded + last > quotes
-    sounds = sounded >= max(fewest, inner.total() / 4) and (starts or sounded > first.total())
+    starts = glottal >= fewest and first.total() >= max(1, quotes / 4) and glottal + last > quotes
+    is_phone = glottal >= max(fewest, inner.total() / 4) and (starts or glottal > first.total())
 
     if LETTER_APOSTROPHE in text:
         inner[LETTER_APOSTROPHE] += 1
@@ -141,11 +141,11 @@ def _apostrophes(text: str) -> Orthography:
         initial = main
     if re.search(rf"(?<!\S){LETTER_APOSTROPHE}", text):
         initial += LETTER_APOSTROPHE
-    letters = kept if sounds or main == LETTER_APOSTROPHE else ""
+    letters = kept if is_phone or main == LETTER_APOSTROPHE else ""
     return Orthography(apostrophes=kept, initial=initial, medial=letters, final=letters)
 
 
-def _sounded(lines: list[str]) -> int:
+def _count_glottal(lines: list[str]) -> int:
     """Apostrophes that look like a glottal stop or an ejective, rather than an elision."""
     pattern = re.compile(rf"(?<!\w)(\w++)[{APOSTROPHES}](?=(\w))")
     return sum(
@@ -186,7 +186,7 @@ def _digit_letters(words: set[str]) -> str:
 
 
 def _borrowed_letters(words: set[str], script: str | None) -> str:
-    """Letters of other alphabets that mostly stand in words with the script's own, as IPA's ε."""
+    """Letters of other alphabets that mostly stand in words with native letters, as IPA's ε."""
 
     def can_lend(char: str) -> bool:
         if unicodedata.category(char) in ("Co", "Cn"):
@@ -199,10 +199,11 @@ def _borrowed_letters(words: set[str], script: str | None) -> str:
     native = {char for char in bases if script_of(char) == script}
     lent = {char for char, base in bases.items() if char not in native and can_lend(base)}
     holders, mixed = Counter[str](), Counter[str]()
-    for word in (word for word in words if not lent.isdisjoint(word)):
-        own = {bases[char] for char in word if char in lent}
-        holders.update(own)
-        mixed.update(() if native.isdisjoint(word) else own)
+    for word in words:
+        if loans := {bases[char] for char in lent.intersection(word)}:
+            holders.update(loans)
+            if not native.isdisjoint(word):
+                mixed.update(loans)
     borrowed = {base for base in mixed if 3 * mixed[base] >= holders[base]}
     if "i" in borrowed:
         borrowed.add("I")  # it may stay a capital, as a palochka

@@ -7,14 +7,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from aar.files.notes import NOTE, spoken_text
-from aar.text.characters import (
-    APOSTROPHES,
-    JOINERS,
-    LETTER_APOSTROPHE,
-    PLUS,
-    is_spelling,
-    script_of,
-)
+from aar.text.characters import ALL_APOSTROPHES, APOSTROPHES, JOINERS, PLUS, is_spelling, script_of
 from aar.text.g2p_rules import Rules
 from aar.text.orthography import Orthography, cased
 
@@ -30,7 +23,7 @@ _SAME_LETTER = {
 }
 _OLD_SPELLING = re.compile("|".join(_SAME_LETTER))
 _FINAL_SIGMA = re.compile(r"(?<=\w)Σ(?!\w)")
-_APOSTROPHE = re.compile(f"[{APOSTROPHES}{LETTER_APOSTROPHE}]")
+_APOSTROPHE = re.compile(f"[{ALL_APOSTROPHES}]")
 _JOINER = re.compile(f"[{JOINERS}]+")
 _JOINING_SCRIPTS = ("Arabic", "Syriac", "Mongolian", "Nko", "Adlam", "Sinhala")
 _OF_NO_SCRIPT = ("Combining", "Modifier", "Superscript", "Variation", "?")
@@ -39,10 +32,11 @@ _VIRAMA = 9  # its combining class
 
 def normalise(text: str, rules: Rules | None = None) -> list[str]:
     """The spoken words of `text`, as spelled, but in lower case and without punctuation."""
-    cutter, text = normaliser(rules), spoken_text(text)
-    words = cutter.split(text)
+    tokeniser = normaliser(rules)
+    text = spoken_text(text)
+    words = tokeniser.split(text)
     if _APOSTROPHE.search(text):
-        return [word for word in cutter.unquote(words) if word]
+        return [word for word in tokeniser.unquote(words) if word]
     return words
 
 
@@ -109,17 +103,16 @@ def _punctuation(char: str) -> str:
 
 
 class Normaliser:
-    """`split` cuts any stretch of text; `unquote` then needs a whole run of its words."""
+    """`split` cuts any part of a text; `unquote` then needs a whole run of its words."""
 
     def __init__(self, orthography: Orthography):
         self._orthography = orthography
         self._characters = _Characters(orthography)
-        shapes = APOSTROPHES + LETTER_APOSTROPHE
-        self._first = next((char for char in orthography.initial if char in shapes), "")
-        others = set(shapes) - set(orthography.apostrophes)
+        self._first = next((char for char in orthography.initial if char in ALL_APOSTROPHES), "")
+        others = set(ALL_APOSTROPHES) - set(orthography.apostrophes)
         self._shapes = str.maketrans(dict.fromkeys(others, orthography.apostrophes[0]))
 
-        symbols = set(orthography.medial) - set(shapes)
+        symbols = set(orthography.medial) - set(ALL_APOSTROPHES)
         apostrophe, edge = f"[{APOSTROPHES}]", rf"[^\s.,{APOSTROPHES}]"
         # Points and commas part words, but not inside a numeral (3.5) or a run of initials (u.s).
         self._points = re.compile(
@@ -155,7 +148,8 @@ class Normaliser:
 
     def unquote(self, words: list[str]) -> list[str]:
         """The same words without quotation marks, so some are empty. funds' keeps its mark."""
-        orthography, words = self._orthography, list(words)
+        orthography = self._orthography
+        words = list(words)
         opened, opener = -1, ""  # the place and the mark of an open quotation
         for place, word in enumerate(words):
             if place - opened > _LONGEST_QUOTE:
@@ -175,13 +169,13 @@ class Normaliser:
         return [self._reshaped(word) if _APOSTROPHE.search(word) else word for word in words]
 
     def _reshaped(self, word: str) -> str:
-        """The word with its apostrophes in the language's own shapes."""
+        """The word with its apostrophes in the orthography's shapes."""
         body = word.lstrip(APOSTROPHES)
         if not body:
             return ""
         if body == word:
             first = word[0]
-            if first == LETTER_APOSTROPHE and first not in self._orthography.apostrophes:
+            if first in ALL_APOSTROPHES and first not in self._orthography.apostrophes:
                 first = self._first or first
             return first + word[1:].translate(self._shapes)
         mark = word[-len(body) - 1]

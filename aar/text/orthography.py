@@ -1,4 +1,4 @@
-"""What a language spells with, beyond its script's letters, and how it uses capitals."""
+"""What a language writes words with, beyond its script's letters, and how it uses capitals."""
 
 import unicodedata
 from collections.abc import Mapping
@@ -7,14 +7,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from aar.config import Settings
-from aar.text.characters import (
-    APOSTROPHES,
-    JOINERS,
-    LETTER_APOSTROPHE,
-    PLUS,
-    is_spelling,
-    script_of,
-)
+from aar.text.characters import ALL_APOSTROPHES, APOSTROPHES, JOINERS, PLUS, is_spelling, script_of
 
 Case = Literal["lower", "turkish", "keep"]
 
@@ -34,44 +27,44 @@ class Orthography(Settings, frozen=True):
     folded: bool = False  # compatibility forms are folded, and symbols and joiners dropped
 
 
-def with_letters(shown: Orthography, letters: Mapping[str, str], script: str) -> Orthography:
+def with_letters(base: Orthography, letters: Mapping[str, str], script: str) -> Orthography:
     """Take in a rules file's table. A symbol is a letter at the places where the table has it."""
     keys = [key.replace("+", PLUS) for key in letters if key]
     chars = set("".join(keys)) - {" "}
-    shapes = "".join(char for char in APOSTROPHES + LETTER_APOSTROPHE if char in chars)
+    shapes = "".join(char for char in ALL_APOSTROPHES if char in chars)
     symbols = {char for char in chars if not is_spelling(char) or char in JOINERS + shapes}
     first = {key[0] for key in keys if key not in (":", ".", ",")}
     last = {key[-1] for key in keys if key not in ("!", ".", ",")}  # alone, these end sentences
-    twins = [key for key, sounds in letters.items() if letters.get(key.lower(), sounds) != sounds]
+    twins = [key for key, phones in letters.items() if letters.get(key.lower(), phones) != phones]
     foreign = {char for char in chars if char.isalpha() and script_of(char) != script}
 
     def joined(old: str, new: set[str]) -> str:
-        if len(shapes) == 1 and shapes in new:  # it stands for the text's own shape
-            new = new - {shapes} | {shown.apostrophes[0]}
+        if len(shapes) == 1 and shapes in new:  # it stands for the shape in the text
+            new = new - {shapes} | {base.apostrophes[0]}
         return _sorted({*old} | new)
 
     return replace(
-        shown,
-        capitals=_sorted({*shown.capitals, *filter(str.isupper, "".join(twins))}),
-        apostrophes=shapes if len(shapes) > 1 else shown.apostrophes,
-        initial=joined(shown.initial, symbols & first),
-        medial=joined(shown.medial, symbols),
-        final=joined(shown.final, symbols & last),
-        borrowed=_sorted({*shown.borrowed} | foreign),
+        base,
+        capitals=_sorted({*base.capitals, *filter(str.isupper, "".join(twins))}),
+        apostrophes=shapes if len(shapes) > 1 else base.apostrophes,
+        initial=joined(base.initial, symbols & first),
+        medial=joined(base.medial, symbols),
+        final=joined(base.final, symbols & last),
+        borrowed=_sorted({*base.borrowed} | foreign),
     )
 
 
-def without_letters(shown: Orthography, chars: str) -> Orthography:
+def without_letters(base: Orthography, chars: str) -> Orthography:
     """These are no letters, whatever the text shows."""
     excluded = set(chars.replace("+", "+" + PLUS))
     if not excluded.isdisjoint(APOSTROPHES):
         excluded.update(APOSTROPHES)
     return replace(
-        shown,
-        initial=_sorted({*shown.initial} - excluded),
-        medial=_sorted({*shown.medial} - excluded),
-        final=_sorted({*shown.final} - excluded),
-        excluded=_sorted({*shown.excluded} | excluded),
+        base,
+        initial=_sorted({*base.initial} - excluded),
+        medial=_sorted({*base.medial} - excluded),
+        final=_sorted({*base.final} - excluded),
+        excluded=_sorted({*base.excluded} | excluded),
     )
 
 
@@ -83,7 +76,7 @@ def as_normalised(letter: str, orthography: Orthography) -> str:
     """A table's key, as words will have it."""
     chars = []
     for char in letter.replace("+", PLUS):
-        if char in APOSTROPHES + LETTER_APOSTROPHE and char not in orthography.apostrophes:
+        if char in ALL_APOSTROPHES and char not in orthography.apostrophes:
             char = orthography.apostrophes[0]
         chars.append(cased(char, orthography))
     return unicodedata.normalize("NFC", "".join(chars))

@@ -10,7 +10,7 @@ from aar.errors import AarError
 from aar.files.pronunciations import read_pronunciations
 from aar.files.text import PathName
 from aar.text.characters import as_written, script_of
-from aar.text.g2p import G2p, Spelled
+from aar.text.g2p import G2p, Pronunciation
 from aar.text.g2p_rules import Rules, choose_rules
 from aar.text.inference import infer_orthography
 from aar.text.normalise import normalise
@@ -20,13 +20,13 @@ MOST_LETTERS = 64  # a longer run of letters is a fault in the text, not a word
 
 class Syllable(NamedTuple):
     text: str
-    sounds: tuple[str, ...]
+    sounds: tuple[str, ...]  # its phones
 
 
 class Syllabifier:
-    """Spells words as sounds and groups the sounds around their vowels.
+    """Runs G2P on a word and groups its phones around their vowels.
 
-    `pronunciations` maps a word to its sounds, with optional "." between syllables, and
+    `pronunciations` maps a word to its phones, with optional "." between syllables, and
     overrides the rules.
     """
 
@@ -35,7 +35,7 @@ class Syllabifier:
         self.pronunciations = dict(pronunciations or {})
         self._g2p = G2p(rules)
         self.is_vowel = self._g2p.is_vowel
-        # In an alphabet, adjacent vowels mostly spell one sound.
+        # In an alphabet, adjacent vowels mostly stand for one phone.
         self._hiatus = not self._g2p.alphabetic if rules.hiatus is None else rules.hiatus
 
     def __call__(self, word: str) -> list[Syllable] | None:
@@ -50,7 +50,7 @@ class Syllabifier:
             return None
         if len(word) > MOST_LETTERS:
             return f"over {MOST_LETTERS} letters with no space"
-        if not (char := as_written(self._g2p(word).stray)):
+        if not (char := as_written(self._g2p(word).unreadable)):
             return "none of its letters has a sound"
         if unicodedata.category(char)[0] == "N" and not any(map(str.isalpha, word)):
             return "a numeral"
@@ -59,34 +59,36 @@ class Syllabifier:
     def _by_rule(self, word: str) -> list[Syllable] | None:
         if len(word) > MOST_LETTERS:
             return None
-        spelled = self._g2p(word)
-        if spelled.stray or not spelled.sounds:
+        pron = self._g2p(word)
+        if pron.unreadable or not pron.phones:
             return None
-        edges = [(0, 0), *self._starts(spelled), (len(spelled.sounds), len(word))]
+        edges = [(0, 0), *self._starts(pron), (len(pron.phones), len(word))]
         return [
-            Syllable(as_written(word[a:b]), tuple(spelled.sounds[i:j]))
+            Syllable(as_written(word[a:b]), tuple(pron.phones[i:j]))
             for (i, a), (j, b) in pairwise(edges)
         ]
 
     def _listed(self, fields: list[str]) -> list[Syllable]:
         if not any(script_of(field[0]) == "Latin" for field in fields):
-            respelled = [self._by_rule(field) for field in fields]
-            if all(respelled) and (not self._g2p.alphabetic or max(map(len, fields)) > 1):
-                return [syllable for part in respelled for syllable in part or []]
+            by_rule = [self._by_rule(field) for field in fields]
+            if all(by_rule) and (not self._g2p.alphabetic or max(map(len, fields)) > 1):
+                return [syllable for part in by_rule for syllable in part or []]
         groups = [part.split() for part in " ".join(fields).split(".") if part.strip()]
         if len(groups) == 1:
-            (sounds,) = groups
-            starts = [start for start, _ in self._starts(Spelled(sounds, [*range(len(sounds))]))]
-            groups = [sounds[i:j] for i, j in pairwise([0, *starts, len(sounds)])]
+            (phones,) = groups
+            listed = Pronunciation(phones, places=list(range(len(phones))))
+            starts = [start for start, _ in self._starts(listed)]
+            groups = [phones[i:j] for i, j in pairwise([0, *starts, len(phones)])]
         return [Syllable("".join(group), tuple(group)) for group in groups]
 
-    def _starts(self, spelled: Spelled) -> Iterator[tuple[int, int]]:
-        """The first sound and the first character of each syllable after the first."""
-        sounds, places = spelled.sounds, spelled.places
-        nuclei = [i for i, sound in enumerate(sounds) if self.is_vowel(sound) or i in spelled.toned]
+    def _starts(self, pron: Pronunciation) -> Iterator[tuple[int, int]]:
+        """The first phone and the first character of each syllable after the first."""
+        phones, places = pron.phones, pron.places
+        nuclei = [i for i, phone in enumerate(phones) if self.is_vowel(phone) or i in pron.toned]
         for earlier, later in pairwise(nuclei):
-            if cuts := [cut for cut in spelled.breaks if places[earlier] < cut <= places[later]]:
-                yield next(i for i, place in enumerate(places) if place >= min(cuts)), min(cuts)
+            if cuts := [cut for cut in pron.breaks if places[earlier] < cut <= places[later]]:
+                cut = min(cuts)
+                yield next(i for i, place in enumerate(places) if place >= cut), cut
                 continue
             if later == earlier + 1 and not self._hiatus:
                 continue
@@ -94,37 +96,35 @@ class Syllabifier:
             free = [
                 i
                 for i in range(earlier + 1, later + 1)
-                if places[i] != places[i - 1] and places[i] not in spelled.bound
+                if places[i] != places[i - 1] and places[i] not in pron.bound
             ]
-            onset = self._onset(sounds, earlier, later)
+            onset = self._onset(phones, earlier, later)
             if fitting := [i for i in free if i <= onset]:
                 yield fitting[-1], places[fitting[-1]]
             elif free and not self.rules.orthography.folded:
                 yield free[0], places[free[0]]
 
-    def _onset(self, sounds: list[str], earlier: int, later: int) -> int:
+    def _onset(self, phones: list[str], earlier: int, later: int) -> int:
         """Between two vowels, the later one takes one consonant, or one and a glide."""
-        glides, between = self.rules.glides, later - earlier - 1
-        if between > 1 and sounds[later - 1] in glides and sounds[later - 2] not in glides:
+        glides = self.rules.glides
+        between = later - earlier - 1
+        if between > 1 and phones[later - 1] in glides and phones[later - 2] not in glides:
             return later - 2
         return later - 1 if between else later
 
 
 def make_syllabifier(
-    texts: Sequence[str],
-    language: str | None,
-    pronunciations: Path | None,
-    corpus: object,
+    texts: Sequence[str], language: str | None, pronunciations: Path | None, corpus: object
 ) -> Syllabifier:
     """`texts` are as they were typed. They show the script, and what is a letter in it."""
-    script, shown = infer_orthography(texts)
+    script, orthography = infer_orthography(texts)
     if script is None and pronunciations is None:
         raise AarError(f"{corpus}: there are no letters in the text; write the words out")
-    rules = choose_rules(script or "Latin", language, shown)
+    rules = choose_rules(script or "Latin", language, orthography)
     listed: dict[str, list[str]] = {}
-    for word, sounds in read_pronunciations(pronunciations) if pronunciations else []:
+    for word, phones in read_pronunciations(pronunciations) if pronunciations else []:
         if len(forms := normalise(word, rules)) == 1:  # an entry of several words can never be met
-            listed.setdefault(forms[0], [sound.lower() for sound in sounds])
+            listed.setdefault(forms[0], [phone.lower() for phone in phones])
     return Syllabifier(rules, listed)
 
 
@@ -140,5 +140,6 @@ def explain_syllables(
 ) -> list[tuple[str, list[Syllable], str | None]]:
     """The same, with the reason for each word that has none."""
     listed = Path(pronunciations) if pronunciations else None
-    cut = make_syllabifier([text], language, listed, "the text")
-    return [(as_written(w), cut(w) or [], cut.fault(w)) for w in normalise(text, cut.rules)]
+    syllabifier = make_syllabifier([text], language, listed, "the text")
+    words = normalise(text, syllabifier.rules)
+    return [(as_written(word), syllabifier(word) or [], syllabifier.fault(word)) for word in words]

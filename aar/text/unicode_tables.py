@@ -8,7 +8,7 @@ from itertools import chain
 
 from aar.text.characters import script_of
 
-GEMINATE = "geminate"  # a sound that becomes a copy of the consonant after it
+GEMINATE = "geminate"  # a phone that becomes a copy of the consonant after it
 KANA = ("Hiragana", "Katakana")
 IDEOGRAPHS = ("Cjk", "Ideographic")
 
@@ -34,7 +34,7 @@ _CLUSTERS = {"r": "k kh p ph t", "l": "k kh p ph h", "w": "k kh h", "m": "h", "n
 
 @dataclass
 class Table:
-    """An alphabet needs only `vowels`: each of its letters is its own sound."""
+    """An alphabet needs only `vowels`: each of its letters is a phone."""
 
     letters: dict[str, str] = field(default_factory=dict)
     signs: dict[str, str] = field(default_factory=dict)
@@ -67,26 +67,22 @@ def unicode_table(script: str, inherent: str) -> Table:
     return table if table.signs else _alphabet(names)
 
 
-def _own_words(name: str) -> list[str]:
+def _letter_name(name: str) -> list[str]:
     """`THAI CHARACTER KO KAI` gives ko, kai."""
-    own = re.sub(r".* (LETTER|CHARACTER|SIGN|VOWEL|CONSONANT|SYLLABLE|SYLLABICS) ", "", name)
-    return own.lower().split()
+    letter = re.sub(r".* (LETTER|CHARACTER|SIGN|VOWEL|CONSONANT|SYLLABLE|SYLLABICS) ", "", name)
+    return letter.lower().split()
 
 
 def _alphabet(names: dict[str, str]) -> Table:
-    return Table(
-        vowels={
-            char
-            for char, name in names.items()
-            if char in _VOWELS_BY_OTHER_NAMES or re.search(r" (VOWEL .*|[AEIOU]+H?)$", name)
-        }
-    )
+    vowel_name = re.compile(r" (VOWEL .*|[AEIOU]+H?)$")
+    vowels = {char for char, name in names.items() if vowel_name.search(name)}
+    return Table(vowels=vowels | (names.keys() & _VOWELS_BY_OTHER_NAMES))
 
 
 def _abjad(names: dict[str, str], inherent: str) -> Table:
     """Every letter is a consonant with a short vowel; lexicons/abjad.yaml does the rest."""
     letters = {
-        char: "-".join(word for word in _own_words(name) if word != "final") + f" {inherent}"
+        char: "-".join(word for word in _letter_name(name) if word != "final") + f" {inherent}"
         for char, name in names.items()
         if unicodedata.category(char) == "Lo"
     }
@@ -98,7 +94,7 @@ def _syllabary(names: dict[str, str]) -> Table:
     for char, name in names.items():
         if unicodedata.category(char) in ("Lm", "Mn"):
             continue
-        words = _own_words(name)
+        words = _letter_name(name)
         found = re.fullmatch(r"([^aeiou]*)([aeiou].*|[vy][rtxp]*)", words[-1])
         if words == ["small", "tu"]:
             table.letters[char] = GEMINATE
@@ -122,7 +118,7 @@ def _hangul() -> Table:
     """The letters that a syllable block decomposes into, named as in the blocks' names."""
 
     def short_name(*jamo: str) -> str:
-        return _own_words(unicodedata.name(unicodedata.normalize("NFC", "".join(jamo))))[0]
+        return _letter_name(unicodedata.name(unicodedata.normalize("NFC", "".join(jamo))))[0]
 
     silent, a = "\u110b", "\u1161"
     onsets = {char: short_name(char, a)[:-1] for char in map(chr, range(0x1100, 0x1113))}
@@ -147,8 +143,8 @@ def _abugida(names: dict[str, str], inherent: str) -> Table:
     table = Table(vowels={inherent}, inherent=inherent)
     for char, name in names.items():
         if found := kinds.match(char):
-            # The shortest word names the sound: KO KAI, SHAN KA, TALL AA.
-            words = [word for word in _own_words(name) if word not in ("mon", "low", "big")]
+            # The shortest word names the phone: KO KAI, SHAN KA, TALL AA.
+            words = [word for word in _letter_name(name) if word not in ("mon", "low", "big")]
             _add_letter(table, char, found.lastgroup, min(words, key=len))
     preposed = regex.findall(r"\p{InPC=Visual_Order_Left}", "".join(names))
     table.letters |= _preposed_vowels(table, preposed)
@@ -186,9 +182,9 @@ def _preposed_vowels(table: Table, signs: list[str]) -> dict[str, str]:
     """Thai's เ and its like are typed before the consonants that they are said after."""
     suffix = f" {table.inherent}"
     single = {
-        char: sounds.removesuffix(suffix)
-        for char, sounds in table.letters.items()
-        if sounds.endswith(suffix)
+        char: phones.removesuffix(suffix)
+        for char, phones in table.letters.items()
+        if phones.endswith(suffix)
     }
     onsets = single | {
         first + second: f"{single[first]} {single[second]}"
@@ -197,7 +193,7 @@ def _preposed_vowels(table: Table, signs: list[str]) -> dict[str, str]:
         if single[first] in _CLUSTERS.get(single[second], "").split()
     }
     return {
-        sign + letters: f"{sounds} {table.signs[sign]}"
+        sign + letters: f"{phones} {table.signs[sign]}"
         for sign in signs
-        for letters, sounds in onsets.items()
+        for letters, phones in onsets.items()
     }

@@ -24,24 +24,25 @@ class WrittenText:
 
     @classmethod
     def parse(cls, text: str, rules: Rules | None = None) -> "WrittenText":
-        cutter = normaliser(rules)
-        tokens = list(_tokens(re.sub(r"\r\n?", "\n", text), cutter))
-        unquoted = iter(cutter.unquote([word for _, quoted in tokens for word in quoted]))
-        words, written, owners, breaks = list[str](), list[str](), list[int](), [True]
+        tokeniser = normaliser(rules)
+        tokens = list(_tokens(re.sub(r"\r\n?", "\n", text), tokeniser))
+        unquoted = iter(tokeniser.unquote([word for _, quoted in tokens for word in quoted]))
+        words, written, owners = list[str](), list[str](), list[int]()
+        breaks = [True]
         opening = ""  # punctuation that stands before the first word
         for token, quoted in tokens:
-            own = [word for word in islice(unquoted, len(quoted)) if word]
-            if own:
-                words += own
-                owners += [len(written)] * len(own)
-                breaks += [False] * len(own)
+            token_words = [word for word in islice(unquoted, len(quoted)) if word]
+            if token_words:
+                words += token_words
+                owners += [len(written)] * len(token_words)
+                breaks += [False] * len(token_words)
                 written.append(opening + token)
                 opening = ""
             elif token != "\n" and written:
                 written[-1] += " " + token
             elif token != "\n":
                 opening += token + " "
-            breaks[-1] |= token == "\n" or _ends_sentence(token, own)
+            breaks[-1] |= token == "\n" or _ends_sentence(token, token_words)
         breaks[-1] = True
         return cls(words, written, np.array(owners, np.int64), np.array(breaks))
 
@@ -53,20 +54,19 @@ class WrittenText:
 
     def quote(self, first: int, last: int) -> str:
         """Words first:last, as written."""
-        return (
-            " ".join(self.written[self.owners[first] : self.owners[last - 1] + 1])
-            if first < last
-            else ""
-        )
+        if first >= last:
+            return ""
+        return " ".join(self.written[self.owners[first] : self.owners[last - 1] + 1])
 
 
-def _tokens(text: str, cutter: Normaliser) -> Iterator[tuple[str, list[str]]]:
+def _tokens(text: str, tokeniser: Normaliser) -> Iterator[tuple[str, list[str]]]:
     """Each written token or line end, and its words."""
     for place, part in enumerate(split_notes(text)):
         if place % 2:
             yield part, [] if part.lower() in SENTENCE_MARKS else [NOTE]
         else:
-            yield from ((token, cutter.split(spoken_text(token))) for token in _TOKEN.findall(part))
+            for token in _TOKEN.findall(part):
+                yield token, tokeniser.split(spoken_text(token))
 
 
 def _ends_sentence(token: str, words: list[str]) -> bool:
