@@ -1,6 +1,7 @@
 """Maximum entropy classification and regression, as scikit-learn estimators."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from itertools import chain
 from numbers import Integral, Real
 from typing import Any, Self
@@ -24,37 +25,27 @@ _SIZE_PARAMETER = {"ratio": "alpha", "nearest": "n_neighbors", "radius": "radius
 _BATCH_CELLS = 2**22  # queries × training points handled at once
 
 
+@dataclass(eq=False, repr=False)  # scikit-learn hashes estimators, and has a repr for them
 class _MaxEnt(BaseEstimator):
-    def __init__(
-        self,
-        alpha: float = 0.26,
-        *,
-        neighborhood: str = "ratio",
-        n_neighbors: int = 10,
-        radius: float = 1.0,
-        gamma: float = 10.0,
-        solver: str = "newton",
-    ):
-        self.alpha = alpha
-        self.neighborhood = neighborhood
-        self.n_neighbors = n_neighbors
-        self.radius = radius
-        self.gamma = gamma
-        self.solver = solver
+    alpha: float = 0.26
+    _: KW_ONLY
+    neighborhood: str = "ratio"
+    n_neighbors: int = 10
+    radius: float = 1.0
+    gamma: float = 10.0
+    solver: str = "newton"
 
     def weights(self, X: Any) -> csr_array:
         """Each row's weights over `points_`, the training points that were kept."""
         check_is_fitted(self)
         queries = validate_data(self, X, dtype=np.float64, reset=False)
+        batches = min(len(queries), 1 + len(queries) * len(self.points_) // _BATCH_CELLS)
         parts = []
-        for batch in np.array_split(
-            queries, min(len(queries), 1 + len(queries) * len(self.points_) // _BATCH_CELLS)
-        ):
+        for batch in np.array_split(queries, batches):
             near = self._neighbours(batch)
             values = _SOLVERS[self.solver](self.points_, self.prior_, batch, near, self.gamma)
-            parts.append(
-                csr_array((values, near.indices, near.starts), (len(batch), len(self.points_)))
-            )
+            shape = (len(batch), len(self.points_))
+            parts.append(csr_array((values, near.indices, near.starts), shape))
         return vstack(parts, "csr")
 
     def _check(self, prior: Any, count: int) -> np.ndarray:
@@ -78,21 +69,19 @@ class _MaxEnt(BaseEstimator):
     def _neighbours(self, queries: np.ndarray) -> Neighbours:
         if self.neighborhood == "nearest":
             count = min(self.n_neighbors, len(self.points_))
-            return Neighbours(
-                count * np.arange(len(queries) + 1), np.ravel(self.tree_.query(queries, count)[1])
-            )
-        nearest = self.tree_.query(queries)[0]
-        reach = (
-            (1 + self.alpha) * nearest
-            if self.neighborhood == "ratio"
-            else np.maximum(self.radius, nearest)
-        )
-        found = self.tree_.query_ball_point(queries, reach * (1 + 1e-12), return_sorted=True)
-        return Neighbours(
-            starts_of(np.array([len(own) for own in found])), np.fromiter(chain(*found), np.int64)
-        )
+            _, indices = self.tree_.query(queries, count)
+            return Neighbours(count * np.arange(len(queries) + 1), np.ravel(indices))
+        nearest, _ = self.tree_.query(queries)
+        if self.neighborhood == "ratio":
+            radii = (1 + self.alpha) * nearest
+        else:
+            radii = np.maximum(self.radius, nearest)
+        found = self.tree_.query_ball_point(queries, radii * (1 + 1e-12), return_sorted=True)
+        counts = np.array([len(indices) for indices in found])
+        return Neighbours(starts_of(counts), np.fromiter(chain(*found), np.int64))
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class MaxEntClassifier(ClassifierMixin, _MaxEnt):
     """Weighs a point's neighbours as evenly as rebuilding it allows; the heaviest class wins.
 
@@ -105,28 +94,8 @@ class MaxEntClassifier(ClassifierMixin, _MaxEnt):
     weed: drop the points inside their class's convex hull.
     """
 
-    def __init__(
-        self,
-        alpha: float = 0.26,
-        *,
-        neighborhood: str = "ratio",
-        n_neighbors: int = 10,
-        radius: float = 1.0,
-        gamma: float = 10.0,
-        solver: str = "newton",
-        n_clusters: int | None = None,
-        weed: bool = False,
-    ):
-        super().__init__(
-            alpha,
-            neighborhood=neighborhood,
-            n_neighbors=n_neighbors,
-            radius=radius,
-            gamma=gamma,
-            solver=solver,
-        )
-        self.n_clusters = n_clusters
-        self.weed = weed
+    n_clusters: int | None = None
+    weed: bool = False
 
     def fit(self, X: Any, y: Any, prior: Any = None) -> Self:
         """`prior` (points,) is what the weights stay near, in place of equal weights."""
@@ -140,13 +109,16 @@ class MaxEntClassifier(ClassifierMixin, _MaxEnt):
             groups = [reduction.cluster(*group, self.n_clusters) for group in groups]
         if self.weed:
             groups = [reduction.weed(*group) for group in groups]
-        self.labels_ = np.repeat(np.arange(len(groups)), [len(own) for own, _ in groups])
-        return self._keep(*map(np.concatenate, zip(*groups, strict=True)))
+        class_points, class_priors = zip(*groups, strict=True)
+        self.labels_ = np.repeat(np.arange(len(groups)), list(map(len, class_points)))
+        return self._keep(np.concatenate(class_points), np.concatenate(class_priors))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """(rows, classes) the weight of each class."""
-        weights, count = self.weights(X), len(self.labels_)
-        return (weights @ csr_array((np.ones(count), (np.arange(count), self.labels_)))).toarray()
+        weights = self.weights(X)
+        count = len(self.labels_)
+        one_hot = csr_array((np.ones(count), (np.arange(count), self.labels_)))
+        return (weights @ one_hot).toarray()
 
     def predict(self, X: Any) -> np.ndarray:
         """The heaviest class; of equals, the first."""
@@ -186,9 +158,9 @@ def leave_one_speaker_out(
     """
     if grid is None:
         distinct = np.unique(np.asarray(X, float), axis=0)
-        spacing = (
-            np.median(KDTree(distinct).query(distinct, 2)[0][:, 1]) if len(distinct) > 1 else 1
-        )
+        spacing = 1.0
+        if len(distinct) > 1:
+            spacing = np.median(KDTree(distinct).query(distinct, 2)[0][:, 1])
         sizes = {
             "alpha": np.arange(0.02, 0.6, 0.04).round(2).tolist(),
             "n_neighbors": [1, 2, 3, 5, 8, 12, 20, 30, 50],

@@ -10,7 +10,7 @@ import numpy as np
 
 from aar.kernel import kernel
 
-REBUILT = 1e-6  # a residual this small, beside the neighbours' distance, counts as none
+RESIDUAL_TOLERANCE = 1e-6  # a residual this small, beside the neighbours' distance, counts as none
 _STIFFEST = 1e5  # γ × distance that stands for the exact problem
 
 
@@ -33,9 +33,8 @@ def solve_newton(
     """
     points, queries = (np.ascontiguousarray(a, np.float64) for a in (points, queries))
     starts, indices = (np.ascontiguousarray(a, np.int64) for a in neighbours)
-    return _solve_all(
-        points, np.log(prior, dtype=np.float64), queries, starts, indices, float(gamma), tolerance
-    )
+    log_prior = np.log(prior, dtype=np.float64)
+    return _solve_all(points, log_prior, queries, starts, indices, float(gamma), tolerance)
 
 
 @kernel
@@ -50,25 +49,25 @@ def _solve_all(
 ) -> np.ndarray:
     weights = np.empty(len(indices))
     for query in range(len(queries)):
-        own = indices[starts[query] : starts[query + 1]]
-        offsets, logs = np.empty((len(own), points.shape[1])), np.empty(len(own))
-        reach = 0.0
-        for i in range(len(own)):
-            logs[i] = log_prior[own[i]]
+        near = indices[starts[query] : starts[query + 1]]
+        offsets, logs = np.empty((len(near), points.shape[1])), np.empty(len(near))
+        radius = 0.0
+        for i in range(len(near)):
+            logs[i] = log_prior[near[i]]
             for j in range(points.shape[1]):
-                offsets[i, j] = points[own[i], j] - queries[query, j]
-            reach = max(reach, np.sqrt(np.dot(offsets[i], offsets[i])))
+                offsets[i, j] = points[near[i], j] - queries[query, j]
+            radius = max(radius, np.sqrt(np.dot(offsets[i], offsets[i])))
         found = weights[starts[query] : starts[query + 1]]
         _softmax(logs, found)
-        if gamma > 0 and reach > 0 and len(own) > 1:
-            solved = _solve(_in_own_span(offsets / reach), logs, gamma * reach, tolerance, found)
+        if gamma > 0 and radius > 0 and len(near) > 1:
+            solved = _solve(_in_span(offsets / radius), logs, gamma * radius, tolerance, found)
             if not solved:
                 _softmax(logs, found)
     return weights
 
 
 @kernel
-def _in_own_span(offsets: np.ndarray) -> np.ndarray:
+def _in_span(offsets: np.ndarray) -> np.ndarray:
     """The same geometry in no more dimensions than there are neighbours."""
     if len(offsets) >= offsets.shape[1]:
         return offsets
@@ -95,11 +94,13 @@ def _solve(
                 root = np.sqrt(weights[i])
                 for j in range(size):
                     scaled[i, j] = root * (offsets[i, j] - residual[j])
-            hessian, gradient = np.dot(scaled.T, scaled), residual + ridge * dual
+            hessian = np.dot(scaled.T, scaled)
+            gradient = residual + ridge * dual
             for j in range(size):
                 hessian[j, j] += ridge
             step = _solve_positive(hessian, gradient)
-            decrement, length = np.dot(gradient, step), 1.0
+            decrement = np.dot(gradient, step)
+            length = 1.0
             trial = _dual_value(offsets, logs, dual - step, ridge, weights)
             while decrement > 1e-9 and trial > value - 0.1 * length * decrement and length > 1e-12:
                 length /= 2
@@ -109,11 +110,9 @@ def _solve(
                 break
         if stiffness == goal:
             residual = np.dot(weights, offsets)
-            return gamma < np.inf or np.dot(residual, residual) < REBUILT**2
-        if (
-            gamma == np.inf and np.dot(offsets, dual).max() < -1e-9
-        ):  # a plane parts them from the query
-            return False
+            return gamma < np.inf or np.dot(residual, residual) < RESIDUAL_TOLERANCE**2
+        if gamma == np.inf and np.dot(offsets, dual).max() < -1e-9:
+            return False  # a plane separates the neighbours from the query
         stiffness = min(goal, 4 * stiffness)
 
 
@@ -139,15 +138,16 @@ def _softmax(logits: np.ndarray, weights: np.ndarray) -> float:
 def _cholesky(matrix: np.ndarray) -> None:
     """Factor a positive semi-definite matrix as L Lᵀ in place. LAPACK refuses singular ones."""
     for j in range(len(matrix)):
-        empty = 1e-13 * matrix[j, j]
+        negligible = 1e-13 * matrix[j, j]
         for i in range(j, len(matrix)):
             rest = matrix[i, j]
             for k in range(j):
                 rest -= matrix[i, k] * matrix[j, k]
             if i == j:
-                matrix[j, j] = np.sqrt(rest) if rest > empty else 0.0
+                matrix[j, j] = np.sqrt(rest) if rest > negligible else 0.0
             else:
-                matrix[i, j], matrix[j, i] = rest / matrix[j, j] if matrix[j, j] else 0.0, 0.0
+                matrix[i, j] = rest / matrix[j, j] if matrix[j, j] else 0.0
+                matrix[j, i] = 0.0
 
 
 @kernel

@@ -18,44 +18,37 @@ _BLOCK = 128  # frames
 
 
 class Codebook:
-    """One stream's centres, scaled so that a state's own spread is about 1 in each dimension."""
+    """One stream's centres, scaled so that the std within a state is about 1 in each dimension."""
 
     def __init__(self, stream: GmmStream, settings: MecSettings):
-        gmm, self.settings = stream.gmm, settings
+        gmm = stream.gmm
+        self.settings = settings
         self.states = len(stream.state_frames)
-        owners = np.repeat(np.arange(self.states), np.diff(gmm.starts))
-        self.unit = np.sqrt(np.average(gmm.variances, 0, gmm.weights * stream.state_frames[owners]))
-        kept = owners != BACKGROUND
-        self.owners, self.centres = (
-            owners[kept],
-            (gmm.means / self.unit)[kept].astype(np.float32),
-        )
+        state_of = np.repeat(np.arange(self.states), np.diff(gmm.starts))  # each Gaussian
+        occupancy = gmm.weights * stream.state_frames[state_of]
+        self.std = np.sqrt(np.average(gmm.variances, axis=0, weights=occupancy))
+        kept = state_of != BACKGROUND
+        self.labels = state_of[kept]
+        self.centres = (gmm.means / self.std)[kept].astype(np.float32)
         self.prior = gmm.weights[kept]  # so that every state has the same in all
         self._half_norms = 0.5 * (self.centres**2).sum(axis=1)
 
     def weigh(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each frame, its nearest centres' states and their weights: both (frames, count)."""
-        count, frames = (
-            min(self.settings.neighbours, len(self.centres)),
-            (features / self.unit).astype(np.float32),
-        )
+        count = min(self.settings.neighbours, len(self.centres))
+        frames = (features / self.std).astype(np.float32)
         blocks = np.split(frames, range(_BLOCK, len(frames), _BLOCK))
-        nearest = np.concatenate(
-            [
-                (self._half_norms - block @ self.centres.T).argpartition(count - 1)[:, :count]
-                for block in blocks
-            ]
-        )
+        distances = (self._half_norms - block @ self.centres.T for block in blocks)
+        nearest = np.concatenate([block.argpartition(count - 1)[:, :count] for block in distances])
         neighbours = Neighbours(count * np.arange(len(frames) + 1), nearest.ravel())
-        weights = solve_newton(
-            self.centres, self.prior, frames, neighbours, self.settings.gamma, 0.05
-        )
-        return self.owners[nearest].astype(np.int32), weights.reshape(-1, count).astype(np.float32)
+        gamma = self.settings.gamma
+        weights = solve_newton(self.centres, self.prior, frames, neighbours, gamma, tolerance=0.05)
+        return self.labels[nearest].astype(np.int32), weights.reshape(-1, count).astype(np.float32)
 
 
 @dataclass(frozen=True)
 class MaxEntScorer:
-    """Scores one clip by the log of each state's weight, smoothed by a floor."""
+    """Scores one chunk by the log of each state's weight, smoothed by a floor."""
 
     codebook: Codebook
     features: np.ndarray  # (frames, size) projected and adapted
@@ -65,8 +58,9 @@ class MaxEntScorer:
         return self.codebook.weigh(self.features)
 
     def scores(self, states: np.ndarray | None = None) -> np.ndarray:
-        (owners, weights), settings = self._weighed, self.codebook.settings
-        shares = np.zeros((len(owners), self.codebook.states), np.float32)
-        np.add.at(shares, (np.arange(len(owners))[:, None], owners), weights)
+        labels, weights = self._weighed
+        settings = self.codebook.settings
+        shares = np.zeros((len(labels), self.codebook.states), np.float32)
+        np.add.at(shares, (np.arange(len(labels))[:, None], labels), weights)
         shares = shares if states is None else shares[:, states]
         return np.float32(settings.scale) * np.log(shares + np.float32(settings.floor), order="C")
