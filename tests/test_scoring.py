@@ -44,38 +44,39 @@ def cost(counts):
 
 
 def test_the_alignment_is_the_cheapest_however_little_of_the_table_is_kept(monkeypatch):
-    def cheapest(said, heard):
-        row = [3 * column for column in range(len(heard) + 1)]
-        for word in said:
+    def cheapest(reference, hypothesis):
+        row = [3 * column for column in range(len(hypothesis) + 1)]
+        for word in reference:
             above, row = row, [row[0] + 3]
-            for at, other in enumerate(heard):
+            for at, other in enumerate(hypothesis):
                 row.append(min(above[at] + 4 * (word != other), above[at + 1] + 3, row[at] + 3))
         return row[-1]
 
-    chance = random.Random(0)
+    rng = random.Random(0)
     for _ in range(60):
-        reference = chance.choices("abcd", k=chance.randint(0, 25))
+        reference = rng.choices("abcd", k=rng.randint(0, 25))
         for runs in ([["a"], ["b"]], [[], ["c"]], [list("abcab"), ["d"]]):
-            reference.insert(chance.randint(0, len(reference)), runs)
-        heard = chance.choices("abcd", k=chance.randint(0, 30))
-        pairs = pair_words(reference, heard)
+            reference.insert(rng.randint(0, len(reference)), runs)
+        hypothesis = rng.choices("abcd", k=rng.randint(0, 30))
+        pairs = pair_words(reference, hypothesis)
         ways = product(*([[item]] if isinstance(item, str) else item for item in reference))
         ways = [[word for run in way for word in run] for way in ways]
-        assert [a for a, _ in pairs if a] in ways and [b for _, b in pairs if b] == heard
-        assert cost(word_edits(reference, heard)) == min(cheapest(way, heard) for way in ways)
+        assert [a for a, _ in pairs if a] in ways and [b for _, b in pairs if b] == hypothesis
+        lowest = min(cheapest(way, hypothesis) for way in ways)
+        assert cost(word_edits(reference, hypothesis)) == lowest
         with monkeypatch.context() as patch:
             patch.setattr("aar.evaluation.edit_distance._MOST_CELLS", 8)
             patch.setattr("aar.evaluation.edit_distance._CHECKPOINTS", 3)
-            assert pair_words(reference, heard) == pairs
+            assert pair_words(reference, hypothesis) == pairs
 
 
 def test_a_long_utterance_with_many_choices_needs_little_memory():
-    chance = random.Random(0)
-    heard = [f"w{chance.randrange(500)}" for _ in range(10_000)]
-    reference = [[["x"], [word]] if at % 5 else "y" for at, word in enumerate(heard)]
-    word_edits(reference[:9], heard[:9])  # compiles
+    rng = random.Random(0)
+    hypothesis = [f"w{rng.randrange(500)}" for _ in range(10_000)]
+    reference = [[["x"], [word]] if at % 5 else "y" for at, word in enumerate(hypothesis)]
+    word_edits(reference[:9], hypothesis[:9])  # compiles
     tracemalloc.start()
-    counts = word_edits(reference, heard)
+    counts = word_edits(reference, hypothesis)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert counts == Edits(10_000, 2000, 0, 0)
@@ -102,12 +103,11 @@ def test_character_edits_count_marks_and_spaces():
 @pytest.mark.skipif(not shutil.which("sctk"), reason="needs NIST's sclite")
 @pytest.mark.parametrize("choices", [[], ["{ a / b }", "{ a b / d }"], ["{ @ / c }"]])
 def test_counts_equal_sclite_on_random_sentences(tmp_path, choices):
-    chance = random.Random(0)
+    rng = random.Random(0)
 
     def lines(tokens):
         return "".join(
-            f"{' '.join(chance.choices(tokens, k=chance.randint(0, 9)))} (s-{n})\n"
-            for n in range(400)
+            f"{' '.join(rng.choices(tokens, k=rng.randint(0, 9)))} (s-{n})\n" for n in range(400)
         )
 
     score = score_texts(tmp_path, lines([*"aabbccddeeff", *choices]), lines("abcdef"), ".trn")
@@ -150,7 +150,7 @@ def test_counts_equal_sclite_on_random_sentences(tmp_path, choices):
 def test_every_form_of_reference_scores_alike(tmp_path, ref):
     score = score_texts(tmp_path, ref, "a-1 கோல் two\nb-2 three\n")
     assert score.word_edits == Edits(3, 1, 0, 0)
-    assert {name: own.wer for name, own in score.speakers.items()} == {"a": 0.5, "b": 0}
+    assert {name: subtotal.wer for name, subtotal in score.speakers.items()} == {"a": 0.5, "b": 0}
 
 
 @pytest.mark.parametrize(
@@ -195,9 +195,9 @@ def test_a_rules_file_or_a_named_model_says_what_is_a_letter(tmp_path, cli, mode
 
 
 def test_a_corpus_is_scored_on_the_tier_and_channel_asked_for(tmp_path, cli, model_path):
-    voices = [say(SAID, 3)[0], say(SAID[::-1], 4)[0]]
-    length = max(map(len, voices))
-    channels = np.column_stack([np.pad(own, (0, length - len(own))) for own in voices])
+    speakers = [say(SAID, 3)[0], say(SAID[::-1], 4)[0]]
+    length = max(map(len, speakers))
+    channels = np.column_stack([np.pad(audio, (0, length - len(audio))) for audio in speakers])
     soundfile.write(tmp_path / "talk.wav", channels, RATE)
     grid, seconds = Textgrid(), length / RATE
     for name, words in (("left", SAID), ("right", ["[cough]", *SAID[::-1]])):

@@ -51,7 +51,7 @@ def parse_reference(text: str, rules: Rules | None, place: str, is_trn: bool = F
 
 
 def open_choices(text: str) -> str:
-    """The text with the words of every choice as plain words, to show how the language spells."""
+    """The text with the words of every choice as plain words, to infer the orthography from."""
     return _BRACES.sub(lambda found: found[1] if " / " in found[1] else found[0], text)
 
 

@@ -13,19 +13,19 @@ from aar.kernel import kernel
 
 # A reference is words, and choices between runs of words; a run may be empty.
 Reference = Sequence[str | list[list[str]]]
-Pair = tuple[str, str]  # said and recognized, with "" where one side has no word
+Pair = tuple[str, str]  # reference and hypothesis, with "" where one side has no word
 
 MOST_WORDS = 200_000  # in one utterance: time grows with the square of its length
 
 # sclite's costs in thousandths are 4000 for a substitution and 3000 for a deletion or insertion.
-# A cell of the edit table holds its cost less 3000 for each recognized word so far. So insertions
+# A cell of the edit table holds its cost less 3000 for each hypothesis word so far. So insertions
 # are free, a row never rises, and any range of columns can be cut out and worked on alone.
 _MATCH, _SUBSTITUTION, _DELETION = -3000, 1000, 3000
 _SKIP = 1  # an empty choice
 _MOST_CELLS = 2**20  # of the table, held at once
 _CHECKPOINTS = 32  # rows kept of a larger table, from which the rest is made again
 
-_Stage = list[np.ndarray]  # one or more runs of word numbers, of which the path takes one
+_Stage = list[np.ndarray]  # one or more runs of word ids, of which the path takes one
 
 
 @dataclass(frozen=True)
@@ -53,18 +53,18 @@ def word_edits(reference: Reference, hypothesis: Sequence[str]) -> Edits:
 
 
 def count_edits(pairs: Sequence[Pair]) -> Edits:
-    insertions = sum(1 for said, _ in pairs if not said)
-    deletions = sum(1 for _, heard in pairs if not heard)
-    unequal = sum(1 for said, heard in pairs if said != heard)
+    insertions = sum(1 for ref, _ in pairs if not ref)
+    deletions = sum(1 for _, hyp in pairs if not hyp)
+    unequal = sum(1 for ref, hyp in pairs if ref != hyp)
     return Edits(len(pairs) - insertions, unequal - deletions - insertions, deletions, insertions)
 
 
 def pair_words(reference: Reference, hypothesis: Sequence[str]) -> list[Pair]:
     """The cheapest alignment, through the reference's best choices. Memory grows with length."""
-    numbers = {"": 0}
+    ids = {"": 0}
 
     def encode(words: Iterable[str]) -> np.ndarray:
-        return np.array([numbers.setdefault(word, len(numbers)) for word in words], np.int32)
+        return np.array([ids.setdefault(word, len(ids)) for word in words], np.int32)
 
     stages: list[_Stage] = []
     for plain, items in groupby(reference, lambda item: isinstance(item, str)):
@@ -72,47 +72,47 @@ def pair_words(reference: Reference, hypothesis: Sequence[str]) -> list[Pair]:
             stages.append([encode(map(str, items))])
         else:
             stages += [[encode(run) for run in choice] for choice in items]
-    heard = encode(hypothesis)
+    hyp = encode(hypothesis)
     path: list[np.ndarray] = []
-    column = _trace(stages, np.zeros(len(heard) + 1, np.int32), heard, path)
-    path.append(_insertions(heard[:column]))
-    words = list(numbers)
+    column = _trace(stages, np.zeros(len(hyp) + 1, np.int32), hyp, path)
+    path.append(_insertions(hyp[:column]))
+    words = list(ids)
     return [(words[a], words[b]) for a, b in np.concatenate(path[::-1]).tolist()]
 
 
 def character_edits(reference: Sequence[str], hypothesis: Sequence[str]) -> Edits:
     """The fewest edits of code points. The space between two words counts as one."""
-    said, heard = " ".join(reference), " ".join(hypothesis)
+    ref, hyp = " ".join(reference), " ".join(hypothesis)
     # On long texts, codes under 256 and a band that starts narrow each halve rapidfuzz's time.
-    codes = {ord(char): code for code, char in enumerate(set(said + heard))}
-    edits = Levenshtein.editops(said.translate(codes), heard.translate(codes), score_hint=1)
+    codes = {ord(char): code for code, char in enumerate(set(ref + hyp))}
+    edits = Levenshtein.editops(ref.translate(codes), hyp.translate(codes), score_hint=1)
     tags = Counter(edit.tag for edit in edits)
-    return Edits(len(said), tags["replace"], tags["delete"], tags["insert"])
+    return Edits(len(ref), tags["replace"], tags["delete"], tags["insert"])
 
 
-def _trace(stages: list[_Stage], top: np.ndarray, heard: np.ndarray, path: list[np.ndarray]) -> int:
+def _trace(stages: list[_Stage], top: np.ndarray, hyp: np.ndarray, path: list[np.ndarray]) -> int:
     """Follow the best path back from the last cell to the row `top`; its column there.
 
-    `path` gains arrays of (said, heard) numbers, the last part of the path first.
+    `path` gains arrays of (reference, hypothesis) word ids, the last part of the path first.
     """
     if len(stages) != 1:
-        return _trace_blocks(stages, top, heard, path)
+        return _trace_blocks(stages, top, hyp, path)
     runs = stages[0]
-    run = min(runs, key=lambda own: _past_run(own, top, heard)[-1]) if runs[1:] else runs[0]
+    run = runs[0] if len(runs) == 1 else min(runs, key=lambda run: _row_after(run, top, hyp)[-1])
     if not len(run):
         column = int(np.argmax(top == top[-1]))
-        path.append(_insertions(heard[column:]))
+        path.append(_insertions(hyp[column:]))
         return column
     if len(run) > 1 and len(run) * len(top) > _MOST_CELLS:
         parts = np.array_split(run, min(len(run), _CHECKPOINTS))
-        return _trace_blocks([[part] for part in parts], top, heard, path)
-    pairs, column = _trace_run(run, top, heard)
+        return _trace_blocks([[part] for part in parts], top, hyp, path)
+    pairs, column = _trace_run(run, top, hyp)
     path.append(pairs)
     return column
 
 
 def _trace_blocks(
-    stages: list[_Stage], top: np.ndarray, heard: np.ndarray, path: list[np.ndarray]
+    stages: list[_Stage], top: np.ndarray, hyp: np.ndarray, path: list[np.ndarray]
 ) -> int:
     """The same, keeping only the rows between blocks of stages."""
     size = len(stages) // _CHECKPOINTS + 1
@@ -121,65 +121,65 @@ def _trace_blocks(
     for block in blocks:
         row = rows[-1]
         for runs in block:
-            row = reduce(np.minimum, (_past_run(run, row, heard) for run in runs))
+            row = reduce(np.minimum, (_row_after(run, row, hyp) for run in runs))
         rows.append(row)
-    column = len(heard)
+    column = len(hyp)
     for block in reversed(blocks):
         cost = rows.pop()[column]
         # The path cannot enter the block so far left that matching all its words costs more.
         lowest_change = _MATCH * sum(max(map(len, runs)) for runs in block)
         first = int(np.argmax(rows[-1] + lowest_change <= cost))
-        column = first + _trace(block, rows[-1][first : column + 1], heard[first:column], path)
+        column = first + _trace(block, rows[-1][first : column + 1], hyp[first:column], path)
     return column
 
 
-def _insertions(heard: np.ndarray) -> np.ndarray:
-    return np.column_stack([np.zeros_like(heard), heard])
+def _insertions(hyp: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.zeros_like(hyp), hyp])
 
 
 @kernel
-def _past_run(run: np.ndarray, top: np.ndarray, heard: np.ndarray) -> np.ndarray:
+def _row_after(run: np.ndarray, top: np.ndarray, hyp: np.ndarray) -> np.ndarray:
     """The table's row after these words."""
     if not len(run):
         return top + np.int32(_SKIP)
     row = top.copy()
     for word in run:
-        _past_word(word, row, heard)
+        _advance_row(word, row, hyp)
     return row
 
 
 @kernel
-def _past_word(word: int, row: np.ndarray, heard: np.ndarray) -> None:
+def _advance_row(word: int, row: np.ndarray, hyp: np.ndarray) -> None:
     """Turn a row into the next one."""
     diagonal = row[0]
     best = diagonal + _DELETION
     row[0] = best
-    for column in range(len(heard)):
+    for column in range(len(hyp)):
         above = row[column + 1]
-        paired = diagonal + (_MATCH if word == heard[column] else _SUBSTITUTION)
+        paired = diagonal + (_MATCH if word == hyp[column] else _SUBSTITUTION)
         best = min(best, min(paired, above + _DELETION))
         row[column + 1] = best
         diagonal = above
 
 
 @kernel
-def _trace_run(run: np.ndarray, top: np.ndarray, heard: np.ndarray) -> tuple[np.ndarray, int]:
+def _trace_run(run: np.ndarray, top: np.ndarray, hyp: np.ndarray) -> tuple[np.ndarray, int]:
     """`_trace` with the whole table. As in sclite, ties go to a pair, then to an insertion."""
     rows = [top]
     for word in run:
         rows.append(rows[-1].copy())
-        _past_word(word, rows[-1], heard)
-    pairs = np.zeros((len(run) + len(heard), 2), np.int32)
-    place, line, column = len(pairs), len(run), len(heard)
+        _advance_row(word, rows[-1], hyp)
+    pairs = np.zeros((len(run) + len(hyp), 2), np.int32)
+    place, line, column = len(pairs), len(run), len(hyp)
     while line:
         place -= 1
         cost, word = rows[line][column], run[line - 1]
-        change = _MATCH if column and word == heard[column - 1] else _SUBSTITUTION
+        change = _MATCH if column and word == hyp[column - 1] else _SUBSTITUTION
         paired = column > 0 and rows[line - 1][column - 1] + change == cost
         inserted = not paired and column > 0 and rows[line][column - 1] == cost
         if paired or inserted:
             column -= 1
-            pairs[place, 1] = heard[column]
+            pairs[place, 1] = hyp[column]
         if not inserted:
             line -= 1
             pairs[place, 0] = word

@@ -42,7 +42,9 @@ def read_transcript_list(path: Path, text_heading: str = "") -> dict[str, Entry]
     if not entries:
         raise AarError(f"{path}: the file holds no utterances; check the path")
     speakers = {fold(entry.speaker): entry.speaker for entry in reversed(entries.values())}
-    return {key: replace(own, speaker=speakers[fold(own.speaker)]) for key, own in entries.items()}
+    for key, entry in entries.items():
+        entries[key] = replace(entry, speaker=speakers[fold(entry.speaker)])
+    return entries
 
 
 def _read_entries(path: Path, text_heading: str) -> list[Entry]:
@@ -54,11 +56,11 @@ def _read_entries(path: Path, text_heading: str) -> list[Entry]:
     # A Kaldi line may end in a bracketed word, but then its bracket is not unique to it.
     ids = {found[2] for _, line in filled if (found := _TRN_LINE.fullmatch(line))}
     if path.suffix.lower() == ".trn" or 2 * len(ids) > len(filled):
-        return [_trn(line, number, path) for number, line in filled]
+        return [_trn_entry(line, number, path) for number, line in filled]
     if filled and _is_header(filled[0][1].split()):
         del filled[0]
     _refuse_other_forms(filled, path)
-    return [_keyed(line, number) for number, line in filled]
+    return [_kaldi_entry(line, number) for number, line in filled]
 
 
 def _is_blank(line: str) -> bool:
@@ -87,18 +89,18 @@ def _refuse_other_forms(lines: list[_Line], path: Path) -> None:
         raise AarError(
             f"{path}: the header on line {number} has no {absent} column; head one `{absent}`"
         )
-    if all(re.search(r"[,;|]", _keyed(line, number).name) for number, line in lines):
+    if all(re.search(r"[,;|]", _kaldi_entry(line, number).name) for number, line in lines):
         raise AarError(f"{path}: this is a table with no known header; {_FORMS}")
 
 
-def _trn(line: str, number: int, path: Path) -> Entry:
+def _trn_entry(line: str, number: int, path: Path) -> Entry:
     found = _TRN_LINE.fullmatch(line)
     if not found:
         raise AarError(f"{path}: line {number} does not end in an id; write it as `words (id)`")
     return Entry(found[2], _speaker(found[2]), found[1], number, is_trn=True)
 
 
-def _keyed(line: str, number: int) -> Entry:
+def _kaldi_entry(line: str, number: int) -> Entry:
     """An id, then its words. A tab, if there is one, ends an id that has spaces in it."""
     name, *text = line.split("\t" if re.match(r"[^\t]+\.\w{2,4}\t", line) else None, 1)
     return Entry(name, _speaker(name), "".join(text), number)

@@ -53,7 +53,7 @@ class Score:
     """Rates are fractions, and None where the references hold no words."""
 
     utterances: list[ScoredUtterance]
-    unseen_words: int | None = None  # reference words that the model cannot give; needs a model
+    unseen_words: int | None = None  # OOV words in the references; needs a model
     faults: list[str] = field(default_factory=list)  # recordings that could not be read
 
     @property
@@ -90,29 +90,29 @@ class Score:
 
     @property
     def wer_interval(self) -> tuple[float, float] | None:
-        """A 95% interval for the WER, from 1,000 resamplings of the utterances."""
+        """A 95% bootstrap interval for the WER, from 1,000 resamplings of the utterances."""
         if not self.words:
             return None
         counts = np.array([(u.word_edits.errors, u.word_edits.length) for u in self.utterances])
         random = np.random.default_rng(0)
-        errors, words = np.array(
-            [random.choice(counts, len(counts)).sum(axis=0) for _ in range(1000)]
-        ).T
+        totals = [random.choice(counts, len(counts)).sum(axis=0) for _ in range(1000)]
+        errors, words = np.array(totals).T
         low, high = np.percentile(errors / np.maximum(words, 1), [2.5, 97.5])
         return float(low), float(high)
 
     @property
     def unseen_rate(self) -> float | None:
-        return (
-            self.unseen_words / self.words if self.unseen_words is not None and self.words else None
-        )
+        """The OOV rate."""
+        if self.unseen_words is None or not self.words:
+            return None
+        return self.unseen_words / self.words
 
     @property
     def speakers(self) -> dict[str, "Score"]:
-        own: dict[str, list[ScoredUtterance]] = {}
+        groups: dict[str, list[ScoredUtterance]] = {}
         for utterance in self.utterances:
-            own.setdefault(utterance.speaker, []).append(utterance)
-        return {speaker: Score(own[speaker]) for speaker in sorted(own) if speaker}
+            groups.setdefault(utterance.speaker, []).append(utterance)
+        return {speaker: Score(groups[speaker]) for speaker in sorted(groups) if speaker}
 
 
 def score(
@@ -156,24 +156,26 @@ def _score_corpus(corpus: Corpus, recognizer: Recognizer, alone: bool) -> Score:
         log.warning("%s", line)
     for fault in corpus.faults:
         log.warning("%s (left out)", fault)
-    items, rules = corpus.utterances, recognizer.model.rules
-    references = [parse_reference(item.text, rules, item.name) for item in items]
-    results = recognizer.recognize_all(
-        [u.source for u in items], speakers=None if alone else [u.speaker for u in items]
-    )
+    model, items = recognizer.model, corpus.utterances
+    references = [parse_reference(item.text, model.rules, item.name) for item in items]
+    speakers = None if alone else [item.speaker for item in items]
+    results = recognizer.recognize_all([item.source for item in items], speakers=speakers)
     scored, faults = [], list(corpus.faults)
     for item, reference, result in zip(items, references, results, strict=True):
+        hypothesis, confidences = [], []
         if isinstance(result, AarError):
             faults.append(str(result))
             log.warning("%s (its words count as deleted)", result)
-        timed = [] if isinstance(result, AarError) else result.words
-        heard = [(word, own.confidence) for own in timed for word in normalise(own.word, rules)]
-        compared = _compare(item.name, item.speaker, reference, [word for word, _ in heard])
-        confidences = tuple(confidence for _, confidence in heard)
-        scored.append(replace(compared, confidences=confidences, source=item.source))
-    spellable = recognizer.model.lexicon.subword_encoder(recognizer.model.recognizable)
-    unseen = sum(not spellable(word) for u in scored for word in u.reference.split())
-    return Score(scored, unseen, faults)
+        else:
+            for timed in result.words:
+                for word in normalise(timed.word, model.rules):
+                    hypothesis.append(word)
+                    confidences.append(timed.confidence)
+        compared = _compare(item.name, item.speaker, reference, hypothesis)
+        scored.append(replace(compared, confidences=tuple(confidences), source=item.source))
+    to_subwords = model.lexicon.subword_encoder(model.recognizable)
+    oov = [word for u in scored for word in u.reference.split() if not to_subwords(word)]
+    return Score(scored, len(oov), faults)
 
 
 def _score_files(
@@ -182,9 +184,9 @@ def _score_files(
     references = read_transcript_list(ref, "reference")
     hypotheses = read_transcript_list(hyp, "hypothesis")
     if extra := [entry.name for key, entry in hypotheses.items() if key not in references]:
-        raise AarError(f"{hyp}: {_some(extra)} not in {ref}; give both files the same ids")
+        raise AarError(f"{hyp}: {_ids_are(extra)} not in {ref}; give both files the same ids")
     if missing := [entry.name for key, entry in references.items() if key not in hypotheses]:
-        log.warning("%s: %s missing, so those words count as deleted", hyp, _some(missing))
+        log.warning("%s: %s missing, so those words count as deleted", hyp, _ids_are(missing))
     if language is None and model is not None:
         rules: Rules | None = _rules_of(model)
     else:
@@ -193,17 +195,16 @@ def _score_files(
     def parse(entry: Entry, path: Path) -> Reference:
         return parse_reference(entry.text, rules, f"{path}: line {entry.line}", entry.is_trn)
 
-    said = {key: parse(entry, ref) for key, entry in references.items()}
-    heard = {key: first_choices(parse(entry, hyp)) for key, entry in hypotheses.items()}
-    for path, texts in ((ref, said), (hyp, heard)):
+    ref_words = {key: parse(entry, ref) for key, entry in references.items()}
+    hyp_words = {key: first_choices(parse(entry, hyp)) for key, entry in hypotheses.items()}
+    for path, texts in ((ref, ref_words), (hyp, hyp_words)):
         if not any(texts.values()):
             log.warning("%s: no line has words after its id", path)
-    return Score(
-        [
-            _compare(entry.name, entry.speaker, said[key], heard.get(key, []))
-            for key, entry in references.items()
-        ]
-    )
+    scored = [
+        _compare(entry.name, entry.speaker, ref_words[key], hyp_words.get(key, []))
+        for key, entry in references.items()
+    ]
+    return Score(scored)
 
 
 def _rules_of(model: PathName | Model | Recognizer) -> Rules:
@@ -220,20 +221,20 @@ def _choose_rules(entries: Iterable[Entry], language: PathName | None, path: Pat
     return make_syllabifier(texts, os.fspath(language) if language else None, None, path).rules
 
 
-def _some(names: list[str]) -> str:
+def _ids_are(names: list[str]) -> str:
     return f"the id `{names[0]}` " + (f"and {len(names) - 1} more are" if names[1:] else "is")
 
 
 def _compare(name: str, speaker: str, choices: Reference, words: list[str]) -> ScoredUtterance:
     pairs = [(as_written(a), as_written(b)) for a, b in pair_words(choices, words)]
-    reference = [said for said, _ in pairs if said]
-    hypothesis = [heard for _, heard in pairs if heard]
+    reference = [word for word, _ in pairs if word]
+    hypothesis = [word for _, word in pairs if word]
     return ScoredUtterance(
-        name,
-        speaker,
-        " ".join(reference),
-        " ".join(hypothesis),
-        count_edits(pairs),
-        character_edits(reference, hypothesis),
-        tuple(pairs),
+        path=name,
+        speaker=speaker,
+        reference=" ".join(reference),
+        hypothesis=" ".join(hypothesis),
+        word_edits=count_edits(pairs),
+        character_edits=character_edits(reference, hypothesis),
+        pairs=tuple(pairs),
     )

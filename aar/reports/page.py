@@ -40,9 +40,8 @@ def page(title: str, parts: Iterable[Markup]) -> bytes:
 
 
 def section(heading: str, note: str, *parts: Markup) -> Markup:
-    return Markup('<h2>{}</h2>\n<p class="note">{}</p>\n{}').format(
-        heading, note, Markup("\n").join(parts)
-    )
+    body = Markup("\n").join(parts)
+    return Markup('<h2>{}</h2>\n<p class="note">{}</p>\n{}').format(heading, note, body)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Markup:
@@ -55,10 +54,9 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Markup:
 
 
 def picture(figure: "Figure", description: str) -> Markup:
-    figure.savefig(data := io.BytesIO(), format="png", dpi=110)
-    return Markup('<img alt="{}" src="{}">').format(
-        description, embed(data.getvalue(), "image/png")
-    )
+    png = io.BytesIO()
+    figure.savefig(png, format="png", dpi=110)
+    return Markup('<img alt="{}" src="{}">').format(description, embed(png.getvalue(), "image/png"))
 
 
 def embed(data: bytes, kind: str) -> str:

@@ -15,26 +15,21 @@ from aar.files.text import PathName, write_new
 from aar.reports.page import embed, page, percent, section, table
 
 MOST_AUDIO_SECONDS, MOST_UTTERANCES = 1200, 2000  # keep the page to a few megabytes
-_ROWS, _RATE = 20, 16_000
+_ROWS = 20
+_RATE = 16_000
 
 
 def score_report(score: Score, path: PathName, *, overwrite: bool = False) -> None:
     """Write the page. It holds the text and some of the audio, so share it as you would those."""
-    worst = sorted(
-        (u for u in score.utterances if u.word_edits.errors), key=lambda u: -u.word_edits.errors
-    )
+    worst = [u for u in score.utterances if u.word_edits.errors]
+    worst.sort(key=lambda u: -u.word_edits.errors)
     confusions = Counter(pair for u in worst for pair in u.pairs if pair[0] != pair[1])
     speakers = sorted(score.speakers.items(), key=lambda item: -(item[1].wer or 0))
     header = ["", "Words", "WER", "95% interval", "Substituted", "Deleted", "Inserted", "CER"]
-    unseen = f" The model cannot give {percent(score.unseen_rate)} of the words."
-    parts = [
-        section(
-            "Totals",
-            f"{len(score.utterances)} utterances; intervals come from resampling them."
-            + unseen * (score.unseen_rate is not None),
-            table(header, [_row("All", score)]),
-        )
-    ]
+    note = f"{len(score.utterances)} utterances; intervals come from resampling them."
+    if score.unseen_rate is not None:
+        note += f" The model cannot give {percent(score.unseen_rate)} of the words."
+    parts = [section("Totals", note, table(header, [_row("All", score)]))]
     if speakers:
         rows = (_row(*speaker) for speaker in speakers[:_ROWS])
         parts.append(section("Worst speakers", f"Of {len(speakers)}.", table(header, rows)))
@@ -62,16 +57,16 @@ def _row(name: str, score: Score) -> list[object]:
 
 
 def _article(utterance: ScoredUtterance, player: Markup) -> Markup:
-    def shown(said: str, heard: str) -> Markup:
-        if said == heard:
-            return Markup('<span class="pair"><span>{}</span></span>').format(said)
-        kind = "substituted" if said and heard else "deleted" if said else "inserted"
+    def shown(ref: str, hyp: str) -> Markup:
+        if ref == hyp:
+            return Markup('<span class="pair"><span>{}</span></span>').format(ref)
+        kind = "substituted" if ref and hyp else "deleted" if ref else "inserted"
         both = Markup('<span class="pair {}"><span>{}</span><span>{}</span></span>')
-        return both.format(kind, said or "–", heard or "–")
+        return both.format(kind, ref or "–", hyp or "–")
 
-    return Markup(
-        '<article>{} <span class="note">{}</span><div dir="auto">{}</div></article>'
-    ).format(player, utterance.path, Markup().join(shown(*pair) for pair in utterance.pairs))
+    words = Markup().join(shown(*pair) for pair in utterance.pairs)
+    article = Markup('<article>{} <span class="note">{}</span><div dir="auto">{}</div></article>')
+    return article.format(player, utterance.path, words)
 
 
 def _players(utterances: list[ScoredUtterance]) -> Iterator[Markup]:
@@ -81,11 +76,11 @@ def _players(utterances: list[ScoredUtterance]) -> Iterator[Markup]:
             if source is None or (seconds := read_header(source)[0]) > left:
                 yield Markup()
                 continue
-            samples, data = read_samples(source, _RATE), io.BytesIO()
+            samples = read_samples(source, _RATE)
         except AarError:  # scoring has named it
             yield Markup()
             continue
         left -= seconds
-        soundfile.write(data, samples.clip(-1, 1), _RATE, format="MP3")
+        soundfile.write(data := io.BytesIO(), samples.clip(-1, 1), _RATE, format="MP3")
         tag = Markup('<audio controls preload="none" src="{}"></audio>')
         yield tag.format(embed(data.getvalue(), "audio/mpeg"))
