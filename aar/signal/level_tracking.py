@@ -1,4 +1,4 @@
-"""Split a recording into stretches at one level, by a Viterbi search over the peaks of its power.
+"""Split a recording into regions at one level, by a Viterbi search over the peaks of its power.
 
 No peak may be far above the level, and no vowel far below it. Breaths and noise have no vowels,
 so they never draw the level down.
@@ -20,7 +20,7 @@ _LEAST_CHANGE = 14  # dB; one voice varies by less, and models cope with that
 _PAUSE_REACH = 30  # frames
 
 # Costs are in dB by which one vowel is astray.
-_SPREAD = 4  # what is free
+_TOLERANCE = 4  # what costs nothing
 _MOST_COST = 40  # of one vowel
 _OVERLOAD_COST = 4  # for each dB past the headroom
 _CHANGE_COST = 9
@@ -28,10 +28,10 @@ _NO_PAUSE_COST = 0.4  # more for a change, for each dB by which its place is abo
 
 
 @dataclass(frozen=True, eq=False)
-class Stretch:
+class Region:
     level: float  # dB, of its usual peak
     peaks: np.ndarray  # their frames
-    first: int  # the first and last of them that could not be in the neighbouring stretch
+    first: int  # the first and last of them that could not be in the neighbouring region
     last: int
 
 
@@ -39,18 +39,19 @@ def find_peaks(voicing: Voicing) -> np.ndarray:
     return np.flatnonzero(voicing.decibels == around(voicing.decibels, _REACH).max(axis=1))
 
 
-def track_level(voicing: Voicing, peaks: np.ndarray) -> list[Stretch]:
-    """The stretches that these peaks fall into, in order."""
-    heights, vowels = voicing.decibels[peaks], _vowel_weights(voicing, peaks)
+def track_level(voicing: Voicing, peaks: np.ndarray) -> list[Region]:
+    """The regions that these peaks fall into, in order."""
+    heights = voicing.decibels[peaks]
+    vowels = _vowel_weights(voicing, peaks)
     lowest = heights[vowels > 0].min(initial=heights.max())
     grid = np.arange(lowest, heights.max() + _GRID, _GRID)
     over = heights[:, None] - grid  # (peaks, levels)
-    costs = vowels[:, None] * (np.abs(over) - _SPREAD).clip(0, _MOST_COST)
+    costs = vowels[:, None] * (np.abs(over) - _TOLERANCE).clip(0, _MOST_COST)
     costs += _OVERLOAD_COST * (over - HEADROOM).clip(0)
-    path = _cheapest_path(costs, _change_costs(voicing, peaks))
+    path = _viterbi(costs, _change_costs(voicing, peaks))
     groups = np.split(np.arange(len(peaks)), np.flatnonzero(np.diff(path)) + 1)
     while True:
-        levels = grid[[_middle_best(costs[group].sum(axis=0)) for group in groups]]
+        levels = grid[[_middle_argmin(costs[group].sum(axis=0)) for group in groups]]
         changes = np.abs(np.diff(levels))
         if changes.min(initial=np.inf) > _LEAST_CHANGE - _GRID / 2:
             break
@@ -62,7 +63,7 @@ def track_level(voicing: Voicing, peaks: np.ndarray) -> list[Stretch]:
         return peaks[bound if len(bound) else group]
 
     return [
-        Stretch(level, peaks[group], binding(group, before)[0], binding(group, after)[-1])
+        Region(level, peaks[group], binding(group, before)[0], binding(group, after)[-1])
         for group, (before, level, after) in zip(groups, around(levels, 1), strict=True)
     ]
 
@@ -72,8 +73,8 @@ def _vowel_weights(voicing: Voicing, peaks: np.ndarray) -> np.ndarray:
     frames = np.flatnonzero(voicing.periodic)
     nearest = ((peaks[:-1] + peaks[1:]) / 2).searchsorted(frames)
     depths = np.abs(voicing.decibels[peaks[nearest]] - voicing.decibels[frames])
-    own = (depths < _VOWEL_DEPTH) & (np.abs(peaks[nearest] - frames) <= _VOWEL_REACH)
-    weights = (np.bincount(nearest[own], minlength=len(peaks)) - 1).clip(0) / _VOWEL_FRAMES
+    in_vowel = (depths < _VOWEL_DEPTH) & (np.abs(peaks[nearest] - frames) <= _VOWEL_REACH)
+    weights = (np.bincount(nearest[in_vowel], minlength=len(peaks)) - 1).clip(0) / _VOWEL_FRAMES
     return np.where(voicing.prominence[peaks] > _PROMINENCE, weights, 0)
 
 
@@ -84,7 +85,7 @@ def _change_costs(voicing: Voicing, peaks: np.ndarray) -> np.ndarray:
     return _CHANGE_COST + _NO_PAUSE_COST * np.minimum.reduceat(above_pause, peaks)
 
 
-def _cheapest_path(costs: np.ndarray, changes: np.ndarray) -> np.ndarray:
+def _viterbi(costs: np.ndarray, changes: np.ndarray) -> np.ndarray:
     """A column of `costs` for each row; `changes` are paid for moving after a row."""
     totals = costs.copy()
     for row in range(1, len(costs)):
@@ -96,6 +97,6 @@ def _cheapest_path(costs: np.ndarray, changes: np.ndarray) -> np.ndarray:
     return path
 
 
-def _middle_best(costs: np.ndarray) -> int:
+def _middle_argmin(costs: np.ndarray) -> int:
     tied = np.flatnonzero(costs < costs.min() + 1e-6)
     return tied[len(tied) // 2]

@@ -1,4 +1,4 @@
-"""Two-level group-delay segmentation into syllable-like stretches.
+"""Two-level group-delay segmentation into syllable-like segments.
 
 The inverted energy contour is treated as a magnitude spectrum. The group delay of its
 minimum-phase signal peaks at the energy dips, and resolves close ones better than smoothing does.
@@ -34,8 +34,10 @@ def group_delay(energy: np.ndarray, modulation_hz: float) -> np.ndarray:
 
 def level_delays(vad: Vad, settings: SegmentationSettings) -> list[np.ndarray]:
     """The group delay that each level cuts by; none if there is no speech."""
-    rates = [settings.coarse_hz, settings.fine_hz][: settings.levels if vad.level else 0]
-    return [group_delay(vad.energy / vad.level + _FLOOR, hz) for hz in rates]
+    if not vad.level:
+        return []
+    cutoffs = [settings.coarse_hz, settings.fine_hz][: settings.levels]
+    return [group_delay(vad.energy / vad.level + _FLOOR, hz) for hz in cutoffs]
 
 
 def find_segments(vad: Vad, settings: SegmentationSettings) -> np.ndarray:
@@ -50,8 +52,8 @@ def find_segments(vad: Vad, settings: SegmentationSettings) -> np.ndarray:
     for delay, too_long in zip(level_delays(vad, settings), (0, longest), strict=False):
         inner = delay[1:-1]
         peaks = 1 + np.flatnonzero((inner > 0) & (inner > delay[:-2]) & (inner >= delay[2:]))
-        level = _Level(peaks, delay[peaks], vad.voicing > _NUCLEUS, shortest, too_long)
-        spans = [part for span in spans for part in level.cut(*span)]
+        candidates = _Candidates(peaks, delay[peaks], vad.voicing > _NUCLEUS, shortest, too_long)
+        spans = [part for span in spans for part in candidates.cut(*span)]
     return np.array(spans, float).reshape(-1, 2) * ENERGY_STEP
 
 
@@ -63,7 +65,7 @@ def _between_pauses(active: np.ndarray, pause: int, shortest: int) -> list[tuple
 
 
 @dataclass(frozen=True)
-class _Level:
+class _Candidates:
     """One level's candidate boundaries. Places and lengths are in energy steps."""
 
     peaks: np.ndarray

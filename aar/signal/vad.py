@@ -1,4 +1,4 @@
-"""Find where a recording holds speech, and how loud that speech is."""
+"""Energy-based voice activity detection (VAD), gain control, and cutting audio into chunks."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,14 +10,14 @@ import numpy as np
 from aar.signal.levels import Levels, find_levels
 
 ENERGY_STEP = 0.004  # seconds
-LONGEST_CHUNK = 25  # the longest stretch that is analysed and searched at once
+LONGEST_CHUNK = 25  # seconds; a chunk is analysed and decoded at once
 _ENERGY_WINDOW = 5  # steps
 _VOWEL_BAND = (400, 3000)  # Hz: vowels are strong here; hum, nasals and hiss are not
 _VOICE_BAND = (100, 500)  # Hz: the first harmonics, which bursts and hiss lack
 _PEAK_STEPS = 20  # the loudest 80 ms are passed over, so that a click does not set the level
 _LEAST_CONTRAST = 10 ** (8 / 10)  # steady noise and tones vary by less than 8 dB
 _LEAST_PEAK = 10 ** (-85 / 10)  # about one step of 16-bit audio
-_PAUSE_STEPS = 75  # a piece ends in the quietest 0.3 s
+_PAUSE_STEPS = 75  # a chunk ends in the quietest 0.3 s
 _FADE = 0.008  # seconds on each side of a change of gain, so that it does not click
 
 
@@ -34,30 +34,30 @@ class Vad:
 
 
 def energy_vad(samples: np.ndarray, rate: int) -> Vad:
-    levels, step = find_levels(samples, rate), round(ENERGY_STEP * rate)
+    levels = find_levels(samples, rate)
+    step = round(ENERGY_STEP * rate)
     samples = control_gain(samples, rate, levels)
     energy = _band_energy(samples, rate)
-    # Gain raises a quiet speaker's noise too, so each stretch has a threshold of its own.
-    stretches = np.split(energy, [edge // step for edge in levels.edges[1:-1]])
-    active = np.concatenate([_active(own) for own in stretches])
+    # Gain raises a quiet speaker's noise too, so each region has a separate threshold.
+    regions = np.split(energy, [edge // step for edge in levels.edges[1:-1]])
+    active = np.concatenate([_active(region) for region in regions])
     if not active.any():
-        return Vad(samples, energy, active, 0 * energy, 0.0, False)
+        return Vad(samples, energy, active, voicing=np.zeros_like(energy), level=0.0, spoken=False)
     voicing = _band_energy(samples, rate, _VOICE_BAND)
     voicing /= voicing[active].mean()
     return Vad(samples, energy, active, voicing, float(energy[active].mean()), levels.spoken)
 
 
 def control_gain(samples: np.ndarray, rate: int, levels: Levels | None = None) -> np.ndarray:
-    """With loud sounds muted, and each speaker as loud as the loudest. One level is left alone."""
+    """Mute non-speech events, and raise each speaker to the loudest. One level is left alone."""
     levels = levels or find_levels(samples, rate)
-    if len(levels.edges) == 2 and not len(levels.sounds):
+    if len(levels.edges) == 2 and not len(levels.events):
         return samples
     kept = np.ones(len(samples), np.float32)
-    for start, end in [*levels.sounds, *((edge, edge) for edge in levels.edges[1:-1])]:
-        near = np.arange(
-            max(start - round(_FADE * rate), 0), min(end + round(_FADE * rate), len(kept))
-        )
-        kept[near] *= (np.maximum(start - near, near - end) / (_FADE * rate)).clip(0, 1)
+    fade = _FADE * rate
+    for start, end in [*levels.events, *((edge, edge) for edge in levels.edges[1:-1])]:
+        near = np.arange(max(start - round(fade), 0), min(end + round(fade), len(kept)))
+        kept[near] *= (np.maximum(start - near, near - end) / fade).clip(0, 1)
     parts, powers = [], []
     for start, end in pairwise(levels.edges):
         part, share = samples[start:end], kept[start:end]
@@ -71,7 +71,7 @@ def control_gain(samples: np.ndarray, rate: int, levels: Levels | None = None) -
 
 
 def cut_at_pauses(blocks: Iterable[np.ndarray], rate: int) -> Iterator[tuple[float, np.ndarray]]:
-    """Regroup a stream of samples into pieces that end at quiet places: (start time, samples)."""
+    """Regroup a stream of samples into chunks that end at quiet places: (start time, samples)."""
     longest = LONGEST_CHUNK * rate
     waiting, start = np.zeros(0, np.float32), 0
     for block in blocks:
@@ -85,17 +85,18 @@ def cut_at_pauses(blocks: Iterable[np.ndarray], rate: int) -> Iterator[tuple[flo
 
 
 def _quietest_place(samples: np.ndarray, rate: int) -> int:
-    """The sample amid the best pause. A quiet speaker's words and a muted sound are no pauses."""
-    levels, step = find_levels(samples, rate), round(ENERGY_STEP * rate)
+    """The sample amid the best pause. A quiet speaker's words and a muted event are no pauses."""
+    levels = find_levels(samples, rate)
+    step = round(ENERGY_STEP * rate)
     energy = _band_energy(control_gain(samples, rate, levels), rate)
-    for start, end in levels.sounds // step:
+    for start, end in levels.events // step:
         energy[start:end] = energy.max()
     quietest = int(np.convolve(energy, np.hanning(_PAUSE_STEPS), "valid").argmin())
     return (quietest + _PAUSE_STEPS // 2) * step
 
 
 def _active(energy: np.ndarray) -> np.ndarray:
-    """The steps that are loud enough to be speech, in a stretch at one level."""
+    """The steps that are loud enough to be speech, in a region at one level."""
     silent = np.zeros(len(energy), bool)
     if len(energy) <= _PEAK_STEPS:
         return silent
@@ -108,22 +109,21 @@ def _active(energy: np.ndarray) -> np.ndarray:
     return energy > max(peak * 10 ** (-35 / 10), noise**0.7 * peak**0.3)
 
 
-def _band_energy(
-    samples: np.ndarray, rate: int, edges: tuple[int, int] = _VOWEL_BAND
-) -> np.ndarray:
+def _band_energy(samples: np.ndarray, rate: int, band: tuple[int, int] = _VOWEL_BAND) -> np.ndarray:
     step = round(ENERGY_STEP * rate)
     steps = len(samples) // step
     if steps < _ENERGY_WINDOW:
         return np.zeros(steps)
-    band = np.convolve(samples - samples.mean(), _band_filter(rate, edges), "same")
-    rows = band[: steps * step].reshape(steps, step)
+    filtered = np.convolve(samples - samples.mean(), _band_filter(rate, band), "same")
+    rows = filtered[: steps * step].reshape(steps, step)
     power = np.einsum("ij,ij->i", rows, rows, dtype=np.float64) / step
     return np.convolve(power, np.full(_ENERGY_WINDOW, 1 / _ENERGY_WINDOW), "same")
 
 
 @cache
-def _band_filter(rate: int, edges: tuple[int, int]) -> np.ndarray:
+def _band_filter(rate: int, band: tuple[int, int]) -> np.ndarray:
     """A windowed-sinc band-pass filter, 6 ms long."""
-    taps = np.arange(-(half := 3 * rate // 1000), half + 1)
-    low, high = (2 * edge / rate * np.sinc(2 * edge / rate * taps) for edge in edges)
+    half = 3 * rate // 1000
+    taps = np.arange(-half, half + 1)
+    low, high = (2 * edge / rate * np.sinc(2 * edge / rate * taps) for edge in band)
     return ((high - low) * np.hamming(len(taps))).astype(np.float32)

@@ -1,4 +1,4 @@
-"""Tell voiced speech from other sound: it is periodic, rises and falls, and never holds still."""
+"""Tell voiced speech from other audio: it is periodic, rises and falls, and never holds still."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -37,14 +37,17 @@ class Voicing:
 
 
 def measure_voicing(samples: np.ndarray, rate: int) -> Voicing:
-    width, size = round(_WINDOW * rate), next_fast_len(round(_PADDED * rate), real=True)
+    width = round(_WINDOW * rate)
+    size = next_fast_len(round(_PADDED * rate), real=True)
     padded = np.pad(samples, width // 2, "reflect")
     frames = sliding_window_view(padded, width)[:: round(STEP * rate)]
-    blocks = [_analyse(frames[t : t + _BLOCK], rate, size) for t in range(0, len(frames), _BLOCK)]
-    decibels, periodicity, tone, shapes = map(np.concatenate, zip(*blocks, strict=True))
+    blocks = [
+        _frame_features(frames[t : t + _BLOCK], rate, size) for t in range(0, len(frames), _BLOCK)
+    ]
+    decibels, periodicity, tone, magnitudes = map(np.concatenate, zip(*blocks, strict=True))
     periodic = periodicity > _PERIODIC
-    held = tone | _alike(shapes, _NOTE_FRAMES, _ALIKE) | _alike(shapes, 1, _SAME)
-    ringing = _alike(shapes, _RING_FRAMES, _ALIKE) & (np.gradient(decibels) < -_DECAY)
+    held = tone | _alike(magnitudes, _NOTE_FRAMES, _ALIKE) | _alike(magnitudes, 1, _SAME)
+    ringing = _alike(magnitudes, _RING_FRAMES, _ALIKE) & (np.gradient(decibels) < -_DECAY)
     voiced = periodic & ~ringing & ~around(held, 2).any(axis=1)  # windows overlap a note's ends
     nearby = around(decibels, _DIP_REACH)
     dips = nearby[:, :_DIP_REACH].min(axis=1), nearby[:, -_DIP_REACH:].min(axis=1)
@@ -59,18 +62,18 @@ def around(values: np.ndarray, reach: int) -> np.ndarray:
 
 
 def runs(mask: np.ndarray) -> np.ndarray:
-    """The stretches where `mask` is true: (stretches, 2) of first index and one past the last."""
+    """The runs where `mask` is true: (runs, 2) of first index and one past the last."""
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
-def _alike(shapes: np.ndarray, lag: int, cosine: float) -> np.ndarray:
+def _alike(magnitudes: np.ndarray, lag: int, cosine: float) -> np.ndarray:
     """Whether each spectrum is like the one that many frames before or after it."""
-    alike = np.einsum("ij,ij->i", shapes[lag:], shapes[:-lag]) > cosine
+    alike = np.einsum("ij,ij->i", magnitudes[lag:], magnitudes[:-lag]) > cosine
     ends = np.zeros(lag, bool)
     return np.append(ends, alike) | np.append(alike, ends)
 
 
-def _analyse(frames: np.ndarray, rate: int, size: int) -> tuple[np.ndarray, ...]:
+def _frame_features(frames: np.ndarray, rate: int, size: int) -> tuple[np.ndarray, ...]:
     """For each frame: dB, periodicity, whether one tone, and magnitudes at unit length."""
     window, weights, periods, taper = _design(rate, frames.shape[1], size)
     spectra = rfft((frames - frames.mean(axis=1, keepdims=True)) * window, size)
@@ -90,7 +93,8 @@ def _design(rate: int, width: int, size: int) -> tuple[np.ndarray, np.ndarray, s
     """The window, each bin's weight, the lags of pitch periods, and how the window tapers them."""
     window = np.hanning(width).astype(np.float32)
     weights = np.interp(rfftfreq(size, 1 / rate), [60, 160, _TOP, 1.1 * _TOP], [0, 1, 1, 0.1])
-    own = irfft(np.abs(rfft(window, size)[: _TOP * size // rate + 1]) ** 2)
-    lag_rate = len(own) * rate / size
+    autocorrelation = irfft(np.abs(rfft(window, size)[: _TOP * size // rate + 1]) ** 2)
+    lag_rate = len(autocorrelation) * rate / size
     periods = slice(round(lag_rate / _PITCH[1]), round(lag_rate / _PITCH[0]))
-    return window, weights.astype(np.float32), periods, own[periods] / own[0]
+    taper = autocorrelation[periods] / autocorrelation[0]
+    return window, weights.astype(np.float32), periods, taper
