@@ -17,9 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--corpus", metavar="CORPUS", help="transcribed speech of the new voice")
     parser.add_argument("--text", metavar="FILE", help="sentences like those to be recognized")
     parser.add_argument("--words", metavar="FILE", help="words to add, and to make likelier")
-    parser.add_argument(
-        "--arpa", metavar="FILE", help="a language model to use in place of its own"
-    )
+    about = "a language model to use in place of its own"
+    parser.add_argument("--arpa", metavar="FILE", help=about)
     add_part_options(parser)
     parser.add_argument("--overwrite", action="store_true", help="replace the model in NEW")
 

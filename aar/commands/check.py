@@ -22,19 +22,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     names = ("language", "pronunciations", "tier", "channel", "config", "jobs")
-    found = aar.check(options.corpus, **{name: getattr(options, name) for name in names})
-    for line in found.tiers:
+    checked = aar.check(options.corpus, **{name: getattr(options, name) for name in names})
+    for line in checked.tiers:
         print(one_line(line))
-    for label, lines in (("fault", found.faults), ("warning", found.warnings)):
+    for label, lines in (("fault", checked.faults), ("warning", checked.warnings)):
         for line in lines:
             print(f"{label}: {one_line(line)}")
-    speakers = f"{len(found.speakers)} speakers" if found.speakers else "no speakers named"
-    print(f"{len(found.recordings)} usable recordings: {found.hours:.2f} hours, {speakers}")
-    rare = found.rare_syllables
+    speakers = f"{len(checked.speakers)} speakers" if checked.speakers else "no speakers named"
+    print(f"{len(checked.recordings)} usable recordings: {checked.hours:.2f} hours, {speakers}")
+    rare = checked.rare_syllables
     examples = f", such as: {', '.join(rare[:: 1 + len(rare) // _RARE_SHOWN])}" if rare else ""
     print(
-        f"{found.syllabifier.rules.name} rules: {len(found.syllables)} syllables, "
+        f"{checked.syllabifier.rules.name} rules: {len(checked.syllables)} syllables, "
         f"{len(rare)} of them rare{examples}"
     )
-    print(f"{len(found.faults)} faults, {len(found.warnings)} warnings")
-    return bool(found.faults)
+    print(f"{len(checked.faults)} faults, {len(checked.warnings)} warnings")
+    return 1 if checked.faults else 0

@@ -29,16 +29,16 @@ def run(options: Namespace) -> int:
     if options.report and options.report == options.arpa:
         raise AarError(f"{options.report}: it is named for both outputs; choose another name")
     folder = find_model(options.model)
-    own_files = [folder / "model.yaml", *folder.glob("*.npz")]
+    model_files = [folder / "model.yaml", *folder.glob("*.npz")]
     for path in filter(None, (options.report, options.arpa)):
-        check_new(path, options.overwrite, own_files)
-    found = aar.inspect(options.model)
+        check_new(path, options.overwrite, model_files)
+    inspection = aar.inspect(options.model)
     if options.report:
-        aar.model_report(found, options.report, overwrite=options.overwrite)
+        aar.model_report(inspection, options.report, overwrite=options.overwrite)
     if options.arpa:
-        aar.save_arpa(found.model, options.arpa, overwrite=options.overwrite)
-    for name, value in found.facts().items():
+        aar.save_arpa(inspection.model, options.arpa, overwrite=options.overwrite)
+    for name, value in inspection.facts().items():
         print(f"{name}: {value}")
-    if words := [word for own in found.to_record[:_SHOWN] for word in own.words[:1]]:
+    if words := [word for rare in inspection.to_record[:_SHOWN] for word in rare.words[:1]]:
         print(f"Words with rare syllables, to record next: {', '.join(dict.fromkeys(words))}")
     return 0

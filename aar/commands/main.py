@@ -1,11 +1,11 @@
 """The `aar` program: choose a command, and turn faults into one line and an exit status."""
 
-import argparse
 import gc
 import io
 import logging
 import os
 import sys
+from argparse import Action, ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -33,35 +33,36 @@ _COMMANDS = {
 }
 
 
-class _Parser(argparse.ArgumentParser):
+class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"error: {message}; see `{self.prog} --help`\n")
 
 
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+class _Version(Action):
+    def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> None:
         from importlib.metadata import version
 
         print("aar", version("aar"))
         parser.exit()
 
 
-class _Completion(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, _: Any, shell: Any, *__: Any) -> None:
+class _Completion(Action):
+    def __call__(self, parser: ArgumentParser, _: Any, shell: Any, *__: Any) -> None:
         import shtab
 
-        commands = next(a for a in parser._actions if isinstance(a, argparse._SubParsersAction))
-        for action in (a for command in commands.choices.values() for a in command._actions):
-            if action.nargs != 0 and not action.choices and action.type is not int:
-                action.complete = shtab.FILE
-        print(shtab.complete(parser, shell))
+        class PathCompleting(_Parser):
+            def add_argument(self, *names: Any, **options: Any) -> Any:
+                action: Any = super().add_argument(*names, **options)
+                if action.nargs != 0 and not action.choices and action.type is not int:
+                    action.complete = shtab.FILE
+                return action
+
+        print(shtab.complete(build_parser(PathCompleting), shell))
         parser.exit()
 
 
-def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(
-        "aar", description=_ABOUT, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+def build_parser(parser_class: type[_Parser] = _Parser) -> _Parser:
+    parser = parser_class("aar", description=_ABOUT, formatter_class=RawDescriptionHelpFormatter)
     about = "print a script that completes these commands in a shell"
     parser.add_argument("--completion", action=_Completion, choices=("bash", "zsh"), help=about)
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
@@ -72,14 +73,13 @@ def build_parser() -> argparse.ArgumentParser:
             name,
             help=about.partition("\n")[0],
             description=about,
-            formatter_class=argparse.RawDescriptionHelpFormatter,
+            formatter_class=RawDescriptionHelpFormatter,
         )
         module.add_arguments(command)
         command.add_argument("--config", metavar="FILE", help="YAML that overrides the settings")
         command.add_argument("--jobs", type=int, metavar="N", help="cores to use (default: all)")
-        command.add_argument(
-            "-q", "--quiet", action="store_true", help="show only warnings and errors"
-        )
+        about = "show only warnings and errors"
+        command.add_argument("-q", "--quiet", action="store_true", help=about)
         command.set_defaults(run=module.run)
     return parser
 
@@ -105,9 +105,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader has gone; keep the final flush from complaining
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        log.error(
-            "%s: %s; check the path and the free space", error.filename or "output", error.strerror
-        )
+        name = error.filename or "output"
+        log.error("%s: %s; check the path and the free space", name, error.strerror)
     except KeyboardInterrupt:
         return 130
     return 1

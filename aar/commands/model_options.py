@@ -18,9 +18,8 @@ def add_model_option(parser: ArgumentParser) -> None:
 
 def add_model_options(parser: ArgumentParser) -> None:
     add_model_option(parser)
-    parser.add_argument(
-        "--streams", choices=get_args(Streams), help="how the feature streams combine"
-    )
+    about = "how the feature streams combine"
+    parser.add_argument("--streams", choices=get_args(Streams), help=about)
     parser.add_argument("--preset", help="standard or accurate, where the model holds both")
     add_scorer_option(parser)
     add_scheduler_option(parser)

@@ -62,7 +62,8 @@ def run(options: Namespace) -> int:
 def _run_files(options: Namespace) -> int:
     suffix = ".TextGrid" if options.format == "textgrid" else f".{options.format}"
     targets = output_paths(options.audio, options.output, suffix) if options.output else {}
-    ids, names = recording_ids(options.audio), options.audio
+    names = options.audio
+    ids = recording_ids(names)
     if targets or options.format == "ctm":  # a file that is given twice has one output and one id
         names = list({ids[name]: name for name in names}.values())
     inputs = {file_identity(name) for name in [*names, options.config] if name}
@@ -75,7 +76,7 @@ def _run_files(options: Namespace) -> int:
         return 1
     results = open_recognizer(options).recognize_all(
         [source for _, source in usable],
-        nbest=options.nbest or _NBEST * (options.format == "nbest"),
+        nbest=options.nbest or (_NBEST if options.format == "nbest" else 0),
         lattice=options.format == "slf",
     )
     listed = options.format == "txt" and len(names) > 1 and not targets
@@ -93,7 +94,7 @@ def _run_files(options: Namespace) -> int:
         except AarError as error:
             log.error("%s", error)
             failed = True
-    return failed
+    return 1 if failed else 0
 
 
 def _usable(
@@ -105,9 +106,8 @@ def _usable(
     try:
         read_header(source := as_source(name, None, options.channel))
         if target:
-            check_new(
-                target, options.overwrite, [target] if file_identity(target) in inputs else []
-            )
+            protected = [target] if file_identity(target) in inputs else []
+            check_new(target, options.overwrite, protected)
     except AarError as error:
         log.error("%s", error)
         return None
@@ -119,18 +119,17 @@ def _run_live(options: Namespace) -> int:
 
     if len(options.audio) > 1 or options.output or options.nbest or options.format not in _LIVE:
         raise AarError(f"give `-` alone, with no -o or --nbest, and as {' or '.join(_LIVE)}")
-    rate, chunks = read_pipe(sys.stdin.fileno(), options.rate, options.channel)
+    rate, blocks = read_pipe(sys.stdin.fileno(), options.rate, options.channel)
     live = open_recognizer(options).live(rate)
+    writer = RECOGNITION_WRITERS[options.format]
 
-    def show(stretches: list[list[TimedWord]]) -> None:
-        for words in stretches:
-            sys.stdout.write(
-                RECOGNITION_WRITERS[options.format](Transcript("-", words[-1].end, words))
-            )
+    def show(utterances: list[list[TimedWord]]) -> None:
+        for words in utterances:
+            sys.stdout.write(writer(Transcript("-", words[-1].end, words)))
 
     try:
-        for chunk in chunks:
-            show(live.feed(chunk))
+        for block in blocks:
+            show(live.feed(block))
     except KeyboardInterrupt:  # the usual way to stop a microphone; the last words still count
         show(live.finish())
         raise

@@ -33,24 +33,19 @@ _TOTAL = "all"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "corpus", nargs="?", metavar="CORPUS", help="recordings with their true text"
-    )
+    about = "recordings with their true text"
+    parser.add_argument("corpus", nargs="?", metavar="CORPUS", help=about)
     add_model_options(parser)
     parser.set_defaults(model=None)  # two files follow a model's rules only if it is named
     parser.add_argument("--ref", metavar="FILE", help="the true transcripts")
     parser.add_argument("--hyp", metavar="FILE", help="a recognizer's transcripts")
-    parser.add_argument(
-        "--language",
-        metavar="CODE",
-        help="a code or a YAML file of rules, for --ref and --hyp (default: by the text)",
-    )
+    about = "a code or a YAML file of rules, for --ref and --hyp (default: by the text)"
+    parser.add_argument("--language", metavar="CODE", help=about)
     add_part_options(parser)
     parser.add_argument("--alone", action="store_true", help="recognize each file on its own")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    parser.add_argument(
-        "--report", type=Path, metavar="FILE.html", help="write a page of the errors"
-    )
+    about = "write a page of the errors"
+    parser.add_argument("--report", type=Path, metavar="FILE.html", help=about)
     add_overwrite_option(parser)
 
 
@@ -66,7 +61,7 @@ def run(options: Namespace) -> int:
     sys.stdout.write(json_line(_as_json(score)) if options.json else _as_table(score))
     if options.report:
         aar.score_report(score, options.report, overwrite=options.overwrite)
-    return bool(score.faults)
+    return 1 if score.faults else 0
 
 
 def _totals(score: "Score") -> dict[str, Any]:
@@ -76,9 +71,8 @@ def _totals(score: "Score") -> dict[str, Any]:
 
 
 def _as_json(score: "Score") -> dict[str, Any]:
-    content = _totals(score) | {
-        "speakers": {name: _totals(own) for name, own in score.speakers.items()}
-    }
+    content = _totals(score)
+    content["speakers"] = {name: _totals(subtotal) for name, subtotal in score.speakers.items()}
     if score.unseen_words is not None:
         content["unseen_rate"] = score.unseen_rate
         content["utterances"] = [
@@ -101,15 +95,14 @@ def _as_table(score: "Score") -> str:
     rows: list[list[object]] = [
         ["speaker", "words", "sub", "del", "ins", "WER %", "chars", "sub", "del", "ins", "CER %"]
     ]
-    speakers = [(_row_name(name), own) for name, own in score.speakers.items()]
-    for name, own in [*speakers, (_TOTAL, score)]:
-        rows.append([name, *cells(own.word_edits), *cells(own.character_edits)])
+    speakers = [(_row_name(name), subtotal) for name, subtotal in score.speakers.items()]
+    for name, subtotal in [*speakers, (_TOTAL, score)]:
+        rows.append([name, *cells(subtotal.word_edits), *cells(subtotal.character_edits)])
     width = max(len(str(row[0])) for row in rows)
     lines = [f"{row[0]:{width}}" + "".join(f" {cell:>6}" for cell in row[1:]) for row in rows]
     if score.wer is None:
         lines.append("The references hold no words, so the rates are undefined.")
     elif score.unseen_rate is not None:
-        lines.append(
-            f"Unseen words: {score.unseen_words} ({score.unseen_rate:.1%}) cannot come out."
-        )
+        oov = f"{score.unseen_words} ({score.unseen_rate:.1%})"
+        lines.append(f"Unseen words: {oov} cannot come out.")
     return "\n".join(lines) + "\n"

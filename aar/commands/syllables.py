@@ -21,7 +21,7 @@ def run(options: Namespace) -> int:
     # In an ASCII locale, the arguments' other letters come as escaped bytes.
     text = " ".join(options.words).encode(errors="surrogateescape").decode(errors="replace")
     for word, parts, fault in explain_syllables(text, options.language, options.pronunciations):
-        sounds = " . ".join(" ".join(part.sounds) for part in parts)
+        phones = " . ".join(" ".join(part.sounds) for part in parts)
         written = "-".join(part.text for part in parts)
-        print(word, written, sounds or f"({fault})", sep="\t")
+        print(word, written, phones or f"({fault})", sep="\t")
     return 0
