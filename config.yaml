@@ -24,8 +24,8 @@ segmentation:
 
 units:
   tied: true              # share states through a decision tree; false: each syllable has its own
-  states: 5               # for a syllable of one or two sounds
-  states_per_sound: 2     # added for each further sound
+  states: 5               # for a syllable of one or two phones
+  states_per_sound: 2     # added for each further phone
   mixtures: 3             # Gaussians in a state, before growth
   most_mixtures: 48       # what a state with plenty of frames may grow to
   mixture_growth: 0.5     # a state of n frames gets this many times sqrt(n) Gaussians
@@ -34,27 +34,27 @@ units:
   state_frames: 80        # fewest frames in a tied state
 
 training:
-  projected_size: 40      # dimensions after LDA; 0 uses the features as they are
-  context_frames: 2       # LDA also sees the frames this far before and after
+  projected_size: 40      # dimensions after LDA+MLLT; 0 uses the features as they are
+  context_frames: 2       # LDA splices the frames this far before and after
   modgdf_context_frames: 5  # the same for MODGDF; unlike streams help each other more
-  adapt: true             # fit a feature transform to each speaker
+  adapt: true             # speaker-adaptive training (SAT): an fMLLR transform for each speaker
   adapt_prior: 300        # frames' worth of trust in no transform
   rare_examples: 10       # a syllable with fewer real examples is rare
-  extra_analyses: [[18, 8], [32, 12]]  # [window_ms, step_ms] for rare syllables
+  extra_analyses: [[18, 8], [32, 12]]  # [window_ms, step_ms]: multiple frame size and rate, for rare syllables
   baum_welch_passes: 1
   check_transcripts: true # leave out sentences whose text does not match their audio (data cleanup)
-  held_back: 0.1          # share of the speech kept for tuning; 0 skips tuning
+  held_back: 0.1          # share of the speech kept for tuning (the dev set); 0 skips tuning
   tuning_minutes: 12      # most speech that tuning recognizes
   tuned: [network, mfcc]  # beside the language weight and word penalty; also boundary, pause_penalty
 
-network:                  # the small networks. Sizes are for one hour of speech, and follow the data
+network:                  # the TDNNs. Sizes are for one hour of speech, and follow the data
   width: 176
   epochs: 6
   rate: 0.003             # the learning rate at its peak
   dropout: 0.1
   noise: 0.1              # added to the inputs, in standard deviations
-  sequence: 0.9           # the share of the loss that is on sequences; the rest is on frames
-  scale: 1.8              # puts their scores on the footing of the Gaussians'
+  sequence: 0.9           # the share of the loss that is LF-MMI; the rest is cross-entropy on frames
+  scale: 1.8              # the acoustic scale: puts their scores on the footing of the Gaussians'
 
 encoder:                  # for the `accurate` preset
   name: openai/whisper-small  # a Whisper model on Hugging Face, or its folder
@@ -63,7 +63,7 @@ encoder:                  # for the `accurate` preset
   noise: 0.4
 
 language_model:
-  units: auto             # words, pieces, or a mix; auto goes by how often words are new
+  units: auto             # words, pieces (BPE subwords), or a mix; auto goes by the OOV rate
   order: 4                # the search links words by bigrams; the lattice gets the full order
   most_words: 200000      # whole words kept from --text, the most frequent first
 
@@ -72,7 +72,7 @@ search:
   streams: entropy        # mfcc, modgdf, joint, equal, line-search, entropy or switch
   boundaries: evidence    # group-delay boundaries as evidence, fixed or unused
   beam: 12.5              # a path this far below the best is dropped; in language weights
-  most_active: 4000       # paths kept in a frame
+  most_active: 4000       # paths kept in a frame (max-active)
   word_beam: 8            # the beam for ending a word
   lattice_beam: 5         # the beam for staying in the lattice
 
@@ -83,15 +83,28 @@ mec:                      # the maximum entropy scorer
   scale: 2.5              # puts log weights on the footing of the Gaussian scores
 
 weights:                  # where tuning starts
-  language: 18            # multiplies language-model log probabilities
-  word_penalty: 0         # cost of each word
+  language: 18            # the LM weight: multiplies language-model log probabilities
+  word_penalty: 0         # the insertion penalty: the cost of each word
   pause_penalty: 5        # cost of each pause between words
   boundary: 1             # multiplies the boundary evidence
   mfcc: 0.6               # MFCC's share of the two streams, before entropy shifts it
-  network: 0.6            # the share of the network on both streams; 0 in training leaves it out
+  network: 0.6            # the share of the network on both streams; at 0 it is not trained or run
   encoder: 0              # the share of the encoder's network, taken from all the others
   entropy: 0.25           # how far entropy shifts each syllable's share; 1 is in full
   entropy_examples: 10    # a syllable with this many examples gets half of that shift
+
+# What scores the speech. Like the presets, this list cannot be overridden. A stream's `weight` is
+# its key in `weights`, and `tried` lists the other values that tuning tries for that key.
+streams:
+  # Gaussian mixtures. `context` is the key in `training`. The first stream aligns the training
+  # speech. The two with a weight split it, and their entropies are compared with the third's.
+  mfcc: {input: mfcc, scorer: gmm, weight: mfcc, tried: [0.35, 0.85], context: context_frames}
+  modgdf: {input: modgdf, scorer: gmm, weight: mfcc, context: modgdf_context_frames}
+  joint: {input: joint, scorer: gmm, context: context_frames}
+  # Networks. Each takes its weight from all the streams before it. The input is `adapted`, for the
+  # two weighted streams' features after fMLLR, or the name of an encoder's section above.
+  cepstra: {input: adapted, scorer: tdnn, weight: network, tried: [0.35, 0.85]}
+  encoder: {input: encoder, scorer: tdnn, weight: encoder, tried: [0.4, 0.55, 0.85, 1.0]}
 
 presets:
   standard: {}

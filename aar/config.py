@@ -1,4 +1,4 @@
-"""Settings: their types and ranges. Defaults and meanings are in config.yaml."""
+"""Settings, with their types and ranges, and where the bundled files are. See config.yaml."""
 
 import difflib
 import os
@@ -21,7 +21,11 @@ _ROOT = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent
 DEFAULT_CONFIG = _ROOT / "config.yaml"
 LEXICONS = _ROOT / "lexicons"
 MODELS = _ROOT / "models"
-DEFAULT_MODEL = "ml"
+DEFAULT_MODEL, DEFAULT_PRESET = "ml", "standard"
+_FIXED_BLOCKS = {  # of config.yaml, and what to do instead of changing each
+    "presets": "move those keys to the top level",
+    "streams": "set `search.streams` or `weights`",
+}
 
 Overrides = str | os.PathLike[str] | Mapping[str, Any] | None
 
@@ -157,9 +161,9 @@ class Config(Settings, frozen=True):
     weights: Weights
 
 
-def load_config(overrides: Overrides = None, preset: str = "standard") -> Config:
+def load_config(overrides: Overrides = None, preset: str = DEFAULT_PRESET) -> Config:
     """The defaults, then the preset's block, then the user's file or mapping."""
-    defaults, presets = _defaults()
+    defaults, presets = _defaults(), fixed_block("presets")
     if preset not in presets:
         raise AarError(f"there is no preset `{preset}`; choose one of {', '.join(presets)}")
     config = to_record(_merge(defaults, presets[preset], DEFAULT_CONFIG), Config, DEFAULT_CONFIG)
@@ -172,9 +176,9 @@ def override(config: Config, overrides: Overrides) -> Config:
         return config
     source = "config" if isinstance(overrides, Mapping) else Path(overrides)
     changes = dict(overrides) if isinstance(overrides, Mapping) else read_yaml(Path(overrides))
-    presets = _defaults()[1]
-    if changes.pop("presets", presets) != presets:
-        raise AarError(f"{source}: presets cannot be changed; move those keys to the top level")
+    for block, fix in _FIXED_BLOCKS.items():
+        if changes.pop(block, fixed_block(block)) != fixed_block(block):
+            raise AarError(f"{source}: {block} cannot be changed; {fix}")
     base = msgspec.to_builtins(config)
     changed = to_record(_merge(base, changes, source), Config, source)
     return to_record(_without_copied(base, changed, changes, source), Config, source)
@@ -182,7 +186,7 @@ def override(config: Config, overrides: Overrides) -> Config:
 
 def restore_config(stored: Sequence[Mapping[str, Any]], preset: str, source: object) -> Config:
     """A model's settings, later ones over earlier. A key that it lacks has the preset's default."""
-    defaults, presets = _defaults()
+    defaults, presets = _defaults(), fixed_block("presets")
     settings = _merge(defaults, presets.get(preset, {}), DEFAULT_CONFIG)
     for sections in stored:
         for section, values in sections.items():
@@ -194,12 +198,18 @@ def restore_config(stored: Sequence[Mapping[str, Any]], preset: str, source: obj
     return to_record(settings, Config, source)
 
 
+def fixed_block(name: str) -> dict[str, Any]:
+    return _read_defaults()[name]
+
+
+def _defaults() -> dict[str, Any]:
+    return {key: value for key, value in _read_defaults().items() if key not in _FIXED_BLOCKS}
+
+
 @cache
-def _defaults() -> tuple[dict[str, Any], dict[str, Any]]:
-    """config.yaml's settings, and its presets. Callers must not change them."""
-    defaults = read_yaml(DEFAULT_CONFIG)
-    presets = defaults.pop("presets")
-    return defaults, presets
+def _read_defaults() -> dict[str, Any]:
+    """Callers must not change the result."""
+    return read_yaml(DEFAULT_CONFIG)
 
 
 def _without_copied(
@@ -207,7 +217,7 @@ def _without_copied(
 ) -> dict[str, Any]:
     """Undo what a file only repeats from config.yaml, or it would cancel presets and tuning.
 
-    A file is a copy if it has most of the keys, and a section is one if it has all of its own.
+    A file is a copy if it has most of the keys, and a section is one if it has all of its keys.
     """
     defaults, settings = msgspec.to_builtins(load_config()), msgspec.to_builtins(changed)
     given = {str(section).lower(): len(keys or ()) for section, keys in typed.items()}

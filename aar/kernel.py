@@ -42,7 +42,7 @@ def _find_cache() -> bool:
     chosen = os.environ.get("NUMBA_CACHE_DIR")
     if all(map(can_write, installed)) or (chosen and can_write(Path(chosen).absolute())):
         return True
-    if (own := user_cache()) and can_write(own.with_name("numba")):
+    if (cache := user_cache()) and can_write(cache.with_name("numba")):
         return True
     if folder := fallback_cache():
         os.environ["NUMBA_CACHE_DIR"] = str(folder / "numba")

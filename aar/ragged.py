@@ -1,4 +1,4 @@
-"""Index arithmetic for stretches of different lengths laid end to end in one array."""
+"""Index arithmetic for runs of different lengths laid end to end in one array."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from aar.kernel import kernel
 
 
 def starts_of(lengths: np.ndarray) -> np.ndarray:
-    """(n + 1,) where each of n stretches starts when they are laid end to end, then the total."""
+    """(n + 1,) where each of n runs starts when they are laid end to end, then the total."""
     return np.append(0, np.cumsum(lengths)).astype(np.int64)
 
 

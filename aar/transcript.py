@@ -46,7 +46,7 @@ class Alternative:
 class Arc(NamedTuple):
     source: int
     target: int
-    word: str | None  # a word or a piece; None for silence
+    word: str | None  # a word or a subword; None for silence
     acoustic: float  # natural logs
     language: float
     posterior: float

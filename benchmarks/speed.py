@@ -30,8 +30,6 @@ from threadpoolctl import threadpool_limits
 import aar
 from aar.corpus.corpus import read_corpus
 from aar.files.audio import read_header, read_samples
-from aar.recognition.listening import analyse_pieces, read_pieces
-from aar.signal.chunks import Voice
 
 RATE = 16000
 PARTS = ("test", "stages", "jobs", "long", "cores", "tenfold")
@@ -98,20 +96,20 @@ class Bench:
             spent[stage] += time.process_time() - began
             return result
 
-        def analyse(utterances):
-            pieces = (p for u in utterances for p in read_pieces(u.audio, decoder.model))
-            return Voice.join(analyse_pieces(pieces, decoder.model))
+        def extract(utterances):
+            return front_end.chunks(block for u in utterances for block in front_end.read(u.audio))
 
         threadpool_limits(1)
+        front_end = decoder.acoustic_model.front_end
         for number, speaker in enumerate(sorted({u.speaker for u in self.test})[::4]):
-            voice = timed("features", analyse, [u for u in self.test if u.speaker == speaker][:30])
-            for heard in timed("adaptation", list, decoder.hearing.hear(voice, True)):
-                timed("network", heard.networks[0].scores)
-                timed("rescoring", decoder.decode, heard, timed("search", decoder.lattice, heard))
+            chunks = timed("features", extract, [u for u in self.test if u.speaker == speaker][:30])
+            for scores in timed("adaptation", list, decoder.acoustic_model.score(chunks, True)):
+                timed("network", scores.best_nnet.scores)
+                timed("rescoring", decoder.decode, scores, timed("search", decoder.lattice, scores))
             if not number:  # it loaded the kernels
                 spent.clear()
         shares = ", ".join(f"{stage} {part / spent.total():.0%}" for stage, part in spent.items())
-        gmm = decoder.model.acoustics.streams["mfcc"].gmm
+        gmm = decoder.model.acoustics.gmms["mfcc"].gmm
         frames, square = np.ones((2000, gmm.means.shape[1]), "f"), np.ones((2000, 2000), "f")
         timed("Gaussians", gmm.score, frames)
         timed("product", np.matmul, square, square)

@@ -20,7 +20,7 @@ from toy_speech import RATE, WORDS, say
 
 import aar
 from aar.acoustic.topology import SILENCE_STATES, Topology
-from aar.search.long_alignment import ScoreBlock, _heaviest_rise, align_long
+from aar.search.long_alignment import ScoreBlock, _heaviest_increasing, align_long
 from aar.search.word_hmms import build_word_hmms
 from aar.text.written import WrittenText
 
@@ -61,7 +61,7 @@ def test_the_kept_placements_are_the_best_rising_ones(entries):
     words, worth = np.array(entries, np.int64).reshape(-1, 2).T
     choices = (list(c) for n in range(len(words) + 1) for c in combinations(range(len(words)), n))
     best = max(worth[c].sum() for c in choices if (np.diff(words[c]) > 0).all())
-    kept = _heaviest_rise(words.copy(), worth.astype(float), 6)[::-1]
+    kept = _heaviest_increasing(words.copy(), worth.astype(float), 6)[::-1]
     assert worth[kept].sum() == best and (np.diff(words[kept]) > 0).all()
 
 

@@ -40,7 +40,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_model(corpus, model_path,
     subprocess.run(command, check=True, capture_output=True)
     model = aar.load_model(local)
     assert remote.tuned == model.tuned
-    for name, stream in model.acoustics.streams.items():
-        np.testing.assert_array_equal(remote.acoustics.streams[name].gmm.means, stream.gmm.means)
-    one, other = (own.acoustics.networks["cepstra"].layers.last for own in (remote, model))
+    for name, stream in model.acoustics.gmms.items():
+        np.testing.assert_array_equal(remote.acoustics.gmms[name].gmm.means, stream.gmm.means)
+    one, other = (own.acoustics.nnets["cepstra"].layers.last for own in (remote, model))
     np.testing.assert_array_equal(one, other)

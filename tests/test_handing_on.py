@@ -11,7 +11,7 @@ from test_released_models import FROZEN
 from toy_speech import RATE
 
 import aar
-from aar.encoders import base as encoder
+from aar.encoders import base, hub
 
 
 def test_a_phrase_said_once_cannot_be_read_back(corpus, tmp_path):
@@ -40,14 +40,14 @@ def test_adapting_carries_the_card_and_the_licence(tmp_path):
 
 
 def test_adapting_the_standard_preset_needs_no_extra(cli, test_corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr(encoder, "find_spec", lambda _: None)
-    monkeypatch.setitem(sys.modules, "aar.encoders.whisper", None)
-    encoder._load.cache_clear()
+    monkeypatch.setattr(hub, "find_spec", lambda _: None)
+    monkeypatch.setitem(sys.modules, "aar.encoders.kinds.whisper", None)
+    monkeypatch.setattr(base, "_LOADED", {})
     run = cli("adapt", FROZEN / "accurate", "-o", tmp_path / "new", "--corpus", test_corpus)
     assert run.status == 1 and "aar[accurate]" in run.err
 
     old = aar.load_model(FROZEN / "accurate").with_preset("standard")
-    before, after = (m.acoustics.networks for m in (old, aar.adapt(old, corpus=test_corpus)))
+    before, after = (m.acoustics.nnets for m in (old, aar.adapt(old, corpus=test_corpus)))
     assert np.array_equal(before["encoder"].layers.last, after["encoder"].layers.last)
     assert not np.array_equal(before["cepstra"].layers.last, after["cepstra"].layers.last)
 

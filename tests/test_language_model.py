@@ -134,7 +134,7 @@ def test_nothing_stored_tells_how_two_pruned_sentences_went_on():
 def test_the_text_that_is_like_the_dev_text_gets_the_larger_weight():
     texts = [join_sentences(sentences(0)), join_sentences(sentences(1, first=20))]
     dev_text = join_sentences(sentences(2, 50, first=20))
-    assert NgramEstimator(texts, SIZE, 3).best_shares(dev_text)[1] > 0.9
+    assert NgramEstimator(texts, SIZE, 3).best_weights(dev_text)[1] > 0.9
 
 
 def test_dev_sentences_leave_the_text_even_from_inside_longer_lines():

@@ -8,8 +8,8 @@ from toy_speech import RATE, say
 import aar
 from aar.config import load_config
 from aar.signal.bandwidth import is_narrow
-from aar.signal.chunks import analyse_clip
 from aar.signal.features import CepstralExtractor
+from aar.signal.frontend import FrontEnd
 from aar.signal.vad import control_gain, cut_at_pauses
 
 FIRST, SECOND = ["tiku", "sama", "mu", "solate"], ["lika", "mosa", "kimo", "kume"]
@@ -123,12 +123,12 @@ def test_segments_and_alignment_ignore_the_levels(model):
 def test_training_and_the_encoder_get_both_speakers_at_one_level():
     config, first = load_config(), turn(FIRST, 11)
     samples = joined(loud("knock"), first, first / 50)
-    clip, (features,) = analyse_clip(
-        samples, CepstralExtractor.design(config.features), config.segmentation
-    )
-    energies = [half.mean() for half in np.array_split(features[clip.speech, 0], 2)]
+    extractor = CepstralExtractor.design(config.features)
+    front_end = FrontEnd(extractor, config.segmentation, RATE, encoders={"samples": list})
+    (chunk,) = front_end.chunks([(0, samples)])
+    energies = [half.mean() for half in np.array_split(chunk.inputs["cepstra"][chunk.speech, 0], 2)]
     assert energies[0] == pytest.approx(energies[1], abs=0.3)
-    peaks = [abs(half).max() for half in np.array_split(clip.cut(samples, RATE, 160), 2)]
+    peaks = [abs(half).max() for half in np.array_split(chunk.inputs["samples"], 2)]
     assert peaks[0] == pytest.approx(peaks[1], rel=0.2)
 
 

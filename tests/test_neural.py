@@ -12,7 +12,9 @@ from test_commands import assert_one_line
 from toy_speech import RATE, say
 
 import aar
-from aar.encoders import base as encoders
+from aar.config import load_config
+from aar.encoders import hub
+from aar.encoders.base import EncoderIdentity
 from aar.neural import lf_mmi
 from aar.neural.denominator import backward_viterbi, best_path, estimate_denominator
 from aar.neural.muon import orthogonalise
@@ -24,7 +26,7 @@ BIGRAM = estimate_denominator(np.array([0, 1, 2, 0, 2, 1, 2, 0, 1]), np.array([0
 
 def links():
     table = np.eye(3)
-    table[np.repeat(range(3), np.diff(BIGRAM.starts)), BIGRAM.followers] = BIGRAM.chances
+    table[np.repeat(range(3), np.diff(BIGRAM.starts)), BIGRAM.targets] = BIGRAM.probabilities
     return table
 
 
@@ -79,7 +81,7 @@ def test_the_best_path_through_the_bigram_equals_listing_every_path():
         product(range(3), repeat=7),
         key=lambda path: scores[range(7), path].sum() + sum(table[pair] for pair in pairwise(path)),
     )
-    assert tuple(best_path(scores, backward_viterbi(scores, BIGRAM.backwards()), BIGRAM)) == best
+    assert tuple(best_path(scores, backward_viterbi(scores, BIGRAM.reversed()), BIGRAM)) == best
 
 
 @pytest.mark.parametrize("shape", [(30, 8), (8, 30)])
@@ -109,6 +111,10 @@ def accurate(tiny, corpus, tmp_path_factory):
     return folder
 
 
+def identity_of(folder):
+    return EncoderIdentity.find(load_config({"encoder": {"name": str(folder), "layer": 2}}).encoder)
+
+
 def test_the_encoder_equals_the_reference_implementation(tiny):
     from transformers import WhisperFeatureExtractor
 
@@ -116,10 +122,10 @@ def test_the_encoder_equals_the_reference_implementation(tiny):
     samples *= 0.05 / samples.std()
     bands = WhisperFeatureExtractor()(samples, sampling_rate=RATE, return_tensors="pt")
     states = tiny[0].encoder(bands.input_features, output_hidden_states=True).hidden_states
-    encoder = encoders.Encoder.find(str(tiny[1]), 2)
-    found, wanted = encoder.load()(samples), states[2][0].detach().numpy()
+    encoder = identity_of(tiny[1])
+    found, wanted = encoder.load().forward(samples), states[2][0].detach().numpy()
     assert np.linalg.norm(found - wanted) < 0.03 * np.linalg.norm(wanted)  # bfloat16's error
-    assert len(encoder.encode(np.tile(samples, 2)[: 3333 * 160], RATE, 0.02)) == 1667
+    assert len(encoder.encode([np.tile(samples, 2)[: 3333 * 160]], RATE, 0.02)[0]) == 1667
 
 
 @pytest.mark.parametrize("length", [4801, 48_161, 100_000])
@@ -139,18 +145,18 @@ def test_short_clips_equal_the_reference_with_its_positions_cut(tiny, length):
     reference.load_state_dict(weights)
     even = bands[..., : 2 * config.max_source_positions]  # it takes no other length
     wanted = reference(even, output_hidden_states=True).hidden_states[2][0].detach().numpy()[:-1]
-    found = encoders.Encoder.find(str(tiny[1]), 2).load()(samples)[: len(wanted)]
+    found = identity_of(tiny[1]).load().forward(samples)[: len(wanted)]
     assert np.linalg.norm(found - wanted) < 0.03 * np.linalg.norm(wanted)
 
 
 @pytest.mark.parametrize("rate", [RATE, 8000])
 def test_an_output_is_centred_in_its_step(tiny, rate):
-    encoder = encoders.Encoder.find(str(tiny[1]), 2)
+    encoder = identity_of(tiny[1])
     hum = np.random.default_rng(0).normal(0, 0.1, 2 * rate).astype(np.float32)
     click = hum.copy()
     click[round(0.61 * rate)] += 1  # the middle of step 30
     click *= hum.std() / click.std()
-    one, other = (encoder.encode(own, rate, 0.02).astype(float) for own in (hum, click))
+    one, other = np.array(encoder.encode([hum, click], rate, 0.02), float)
     change = np.linalg.norm(one - other, axis=1)[27:34] ** 2
     assert np.average(np.arange(27, 34), weights=change) == pytest.approx(30, abs=0.25)
 
@@ -167,7 +173,7 @@ def test_an_encoders_name_can_be_changed_and_changed_back(accurate, tiny, tmp_pa
     (words := tmp_path / "words.txt").write_text("maki")
     aar.adapt(accurate, tmp_path / "new", words=words, config={"encoder": {"name": "gone"}})
     back = aar.Recognizer(tmp_path / "new", config={"encoder": {"name": str(tiny[1])}})
-    assert back.model.encoder.name == str(tiny[1])
+    assert back.model.encoders["encoder"].name == str(tiny[1])
 
 
 def test_an_accurate_model_holds_the_standard_one_too(accurate, cli, wav, test_corpus):
@@ -179,10 +185,10 @@ def test_an_accurate_model_holds_the_standard_one_too(accurate, cli, wav, test_c
 
 
 def test_training_again_reads_the_cache(accurate, tiny, corpus, monkeypatch):
-    monkeypatch.delattr(encoders.Encoder, "encode")
+    monkeypatch.delattr(EncoderIdentity, "encode")
     config = {"encoder": {"name": str(tiny[1]), "layer": 2}, "network": {"epochs": 0.1}}
     again = aar.train(corpus, preset="accurate", config=config)
-    assert again.encoder.sha256 == aar.load_model(accurate).encoder.sha256
+    assert again.encoders == aar.load_model(accurate).encoders
 
 
 def test_a_moved_encoder_is_accepted_and_a_changed_one_refused(accurate, tiny, wav, tmp_path):
@@ -212,6 +218,6 @@ def test_what_is_missing_is_named_with_its_fix(
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     run = cli("train", corpus, "-o", tmp_path / "new", "--preset", "accurate")
     assert run.status == 1 and "Downloading" in run.err and "encoder.name" in run.err
-    monkeypatch.setattr(encoders, "find_spec", lambda _: None)
+    monkeypatch.setattr(hub, "find_spec", lambda _: None)
     run = cli("train", corpus, "-o", tmp_path / "new", "--preset", "accurate")
     assert run.status == 1 and "aar[accurate]" in run.err

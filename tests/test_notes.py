@@ -8,7 +8,7 @@ from aar.text.g2p_rules import choose_rules
 from aar.text.normalise import normalise
 from aar.text.syllables import Syllabifier
 from aar.text.written import WrittenText
-from aar.training.texts import heard_lexicon
+from aar.training.texts import training_lexicon
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_a_note_is_the_unknown_word_and_is_not_called_foreign(caplog):
     syllabifier = Syllabifier(choose_rules("Latin"))
     plain = build_lexicon(Counter(["ka"]), syllabifier)
     for lexicon in (
-        heard_lexicon([["ka", NOTE]], syllabifier),
+        training_lexicon([["ka", NOTE]], syllabifier),
         plain.for_words(["ka", NOTE], syllabifier),
     ):
         assert lexicon.words == plain.words

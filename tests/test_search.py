@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 from scipy.special import logsumexp
 
-from aar.acoustic.topology import LEFT, PART, PHONE, PLACE, RIGHT, SYLLABLE, Topology
+from aar.acoustic.topology import LEFT, PART, PHONE, POSITION, RIGHT, SYLLABLE, Topology
 from aar.config import load_config
 from aar.language.kneser_ney import NgramEstimator, join_sentences
 from aar.language.lexicon import END, FIRST_WORD, SILENCE, START, build_lexicon
@@ -35,7 +35,7 @@ class HashTree:
 
     def states(self, rows):
         mixed = rows[:, [PHONE, PART, LEFT, RIGHT]] @ [7, 3, 11, 5] % (STATES - 3) + 3
-        return np.where(rows[:, PHONE] == SILENCE, rows[:, PLACE], mixed).astype(np.int32)
+        return np.where(rows[:, PHONE] == SILENCE, rows[:, POSITION], mixed).astype(np.int32)
 
 
 class World:
@@ -82,7 +82,7 @@ class World:
     def through(self, rows, entering, scores):
         """Given the score of entering a chain before each frame, the score of having left it."""
         states, current = HashTree().states(rows), np.full(len(rows), -np.inf)
-        opens = (rows[:, PLACE] == 0) & (rows[:, PHONE] != SILENCE)
+        opens = (rows[:, POSITION] == 0) & (rows[:, PHONE] != SILENCE)
         self_loop, forward = np.log(self.self_loops[states]), np.log1p(-self.self_loops[states])
         left = [-np.inf]
         emitted = sum(

@@ -8,12 +8,13 @@ from toy_speech import RATE, say
 
 import aar
 from aar.config import load_config
-from aar.signal.chunks import analyse_clip
 from aar.signal.features import CepstralExtractor
+from aar.signal.frontend import FrontEnd
 from aar.signal.segmentation import group_delay
 from aar.signal.vad import LONGEST_CHUNK, cut_at_pauses
 
 CONFIG = load_config()
+FRONT_END = FrontEnd(CepstralExtractor.design(CONFIG.features), CONFIG.segmentation, RATE)
 
 
 def humps(lengths, depths):
@@ -57,19 +58,15 @@ def test_segments_are_ordered_and_frames_agree(length, gain):
     samples = np.float32(gain) * say(["sama", "tiku", "solate"])[0][3000 : 3000 + length]
     edges = [time for s in aar.segment(samples, RATE) for time in (s.start, s.end)]
     assert edges == sorted(edges) and all(0 <= time <= len(samples) / RATE for time in edges)
-    if found := analyse_clip(
-        samples, CepstralExtractor.design(CONFIG.features), CONFIG.segmentation
-    ):
-        clip, (features,) = found
-        assert features.shape == (clip.frames, 6 * (1 + CONFIG.features.cepstra))
-        assert np.isfinite(features).all() and clip.segments.max() <= clip.frames
+    for chunk in FRONT_END.chunks([(0, samples)]):
+        features = chunk.inputs["cepstra"]
+        assert features.shape == (chunk.frames, 6 * (1 + CONFIG.features.cepstra))
+        assert np.isfinite(features).all() and chunk.segments.max() <= chunk.frames
 
 
 def test_features_ignore_gain():
-    samples, front_end = say(["sama", "kimo"])[0], CepstralExtractor.design(CONFIG.features)
-    quiet, loud = (
-        analyse_clip(samples * g, front_end, CONFIG.segmentation)[1][0] for g in (0.25, 8)
-    )
+    blocks = [(0, say(["sama", "kimo"])[0] * gain) for gain in (0.25, 8)]
+    quiet, loud = (chunk.inputs["cepstra"] for chunk in FRONT_END.chunks(blocks))
     np.testing.assert_allclose(quiet, loud, atol=0.02)
 
 

@@ -16,12 +16,13 @@ from aar.acoustic.tree import BACKGROUND
 from aar.config import load_config
 from aar.corpus.utterance import Utterance
 from aar.recognition.decoder import Decoder
+from aar.recognition.scores import AcousticModel
 from aar.search.alignment import align
 from aar.search.word_hmms import build_word_hmms
-from aar.signal.chunks import Voice, analyse_clip
 from aar.training import tuning
-from aar.training.bulletins.coarse_alignment import rough_map
-from aar.training.holdout import TrainingUtterance, hold_back
+from aar.training.bulletins.coarse_alignment import coarse_alignment
+from aar.training.dataset import TrainingUtterance
+from aar.training.holdout import choose_dev
 from aar.training.initial_alignment import pair_segments
 from aar.training.stream_weights import _margins
 
@@ -40,7 +41,7 @@ def test_counts_too_far_apart_are_spread_evenly():
     assert spans[:, 0].tolist() == list(range(10, 110, 10))
 
 
-def test_the_rough_map_recovers_planted_sentences_past_an_unread_one():
+def test_the_coarse_alignment_recovers_planted_sentences_past_an_unread_one():
     random = np.random.default_rng(0)
     sentences = [random.integers(1, 4, random.integers(2, 12)) for _ in range(60)]
     firsts = np.cumsum([0, *map(len, sentences)])
@@ -52,7 +53,7 @@ def test_the_rough_map_recovers_planted_sentences_past_an_unread_one():
             truth.add((firsts[number], firsts[number + 1], edges[0], edges[-1]))
             frame = edges[-1] + 80
     segments, breaks = np.array(segments), np.isin(np.arange(firsts[-1] + 1), firsts)
-    matches = rough_map(segments, segments / 100, np.concatenate(sentences), breaks, frame)
+    matches = coarse_alignment(segments, segments / 100, np.concatenate(sentences), breaks, frame)
     assert len({match[:4] for match in matches} & truth) >= 55
 
 
@@ -74,16 +75,18 @@ def recordings(speakers, texts):
 
 
 def test_whole_speakers_are_held_back():
-    split = hold_back(recordings(map(str, range(20)), "abcde"), load_config().training)
-    held = {item.speaker for item in split.tuning + split.spare}
-    assert len(held) == 2 and held.isdisjoint(item.speaker for item in split.main)
+    utterances = recordings(map(str, range(20)), "abcde")
+    train, dev, spare, _ = choose_dev(utterances, load_config().training)
+    held = {item.speaker for item in dev + spare}
+    assert len(held) == 2 and held.isdisjoint(item.speaker for item in train)
 
 
 @pytest.mark.parametrize("speaker", ["only", ""])
 def test_one_speaker_holds_back_sentences(speaker):
-    split = hold_back(recordings([speaker] * 2, [*map(str, range(50))]), load_config().training)
-    assert len(split.tuning) == 10
-    assert {item.words[0] for item in split.tuning}.isdisjoint(item.words[0] for item in split.main)
+    utterances = recordings([speaker] * 2, [*map(str, range(50))])
+    train, dev, *_ = choose_dev(utterances, load_config().training)
+    assert len(dev) == 10
+    assert {item.words[0] for item in dev}.isdisjoint(item.words[0] for item in train)
 
 
 def test_tuning_never_sees_its_sentences_and_the_final_model_does(corpus, tmp_path, monkeypatch):
@@ -97,16 +100,11 @@ def test_tuning_never_sees_its_sentences_and_the_final_model_does(corpus, tmp_pa
     (tmp_path / "lm.txt").write_text("\n".join(row.split("\t")[2] for row in rows))
     hidden, tune = [], tuning.tune
 
-    def watched(model, voices, *rest):
-        own = [
-            r.words[0]
-            for voice in voices
-            for r in voice.recordings
-            if r.words[0].startswith("sasa")
-        ]
-        hidden.extend(word for word in own if not model.recognizable[model.lexicon.index[word]])
-        assert hidden == own
-        return tune(model, voices, *rest)
+    def watched(model, dev, *rest):
+        words = [item.words[0] for item in dev.utterances if item.words[0].startswith("sasa")]
+        hidden.extend(word for word in words if not model.recognizable[model.lexicon.index[word]])
+        assert hidden == words
+        return tune(model, dev, *rest)
 
     monkeypatch.setattr(tuning, "tune", watched)
     model = aar.train(tmp_path / "list.tsv", text=tmp_path / "lm.txt")
@@ -119,11 +117,11 @@ def test_order_and_cores_do_not_change_the_model(corpus, tmp_path):
     (corpus.parent / "reversed.tsv").write_text("\n".join([header, *rows[::-1]]))
     first = aar.train(corpus, config=QUICK, jobs=1)
     second = aar.train(corpus.parent / "reversed.tsv", config=QUICK, jobs=3)
-    for name, stream in first.acoustics.streams.items():
+    for name, stream in first.acoustics.gmms.items():
         np.testing.assert_allclose(
-            stream.gmm.means, second.acoustics.streams[name].gmm.means, atol=1e-4
+            stream.gmm.means, second.acoustics.gmms[name].gmm.means, atol=1e-4
         )
-    one, other = (model.acoustics.networks["cepstra"].layers.last for model in (first, second))
+    one, other = (model.acoustics.nnets["cepstra"].layers.last for model in (first, second))
     np.testing.assert_array_equal(one, other)
 
 
@@ -133,7 +131,7 @@ def test_extra_analyses_teach_only_when_a_syllable_is_rare(tmp_path):
     def frames(rare, analyses):
         training = {"held_back": 0, "rare_examples": rare, "extra_analyses": analyses}
         model = aar.train(corpus, config={"training": training, "weights": {"network": 0}})
-        return model.acoustics.streams["mfcc"].state_frames[4:].sum(), model.acoustics
+        return model.acoustics.gmms["mfcc"].state_frames[4:].sum(), model.acoustics
 
     (plain, base), (none_rare, _), (all_rare, extra) = (
         frames(999, []),
@@ -142,7 +140,7 @@ def test_extra_analyses_teach_only_when_a_syllable_is_rare(tmp_path):
     )
     assert none_rare == pytest.approx(plain) and all_rare == pytest.approx(3 * plain, rel=0.02)
     np.testing.assert_allclose(extra.self_loops, base.self_loops)
-    np.testing.assert_allclose(extra.evidence.entropies, base.evidence.entropies)
+    np.testing.assert_allclose(extra.statistics.entropies, base.statistics.entropies)
 
 
 def test_a_numeral_takes_its_own_audio(corpus, tmp_path):
@@ -153,16 +151,15 @@ def test_a_numeral_takes_its_own_audio(corpus, tmp_path):
     model = aar.train(folder, config=QUICK)
     assert model.summary.left_out == 0 and "25" not in model.lexicon.words
 
-    decoder = Decoder(model)
-    clip, (features,) = analyse_clip(samples, model.front_end, model.config.segmentation)
-    (heard,) = decoder.hearing.hear(Voice([clip], features), True)
+    acoustic_model = AcousticModel(model)
+    (scores,) = acoustic_model.score(acoustic_model.front_end.chunks([(0, samples)]), True)
     lexicon = model.lexicon.for_words(["sama", "25", "tiku"], model.syllabifier)
     acoustics, words = model.acoustics, lexicon.encode(["sama", "25", "tiku"])
     models = build_word_hmms(
         Topology(lexicon, model.config.units), acoustics.tree, acoustics.self_loops
     )
-    states = align(models, words, decoder.evidence(heard)).frame_states
-    absorbed = clip.start + 0.01 * np.flatnonzero(states == BACKGROUND)
+    states = align(models, words, Decoder(acoustic_model).weighted(scores)).frame_states
+    absorbed = scores.chunk.start + 0.01 * np.flatnonzero(states == BACKGROUND)
     assert (absorbed[0], absorbed[-1]) == pytest.approx(times[1], abs=0.1)
 
 
@@ -209,7 +206,7 @@ def test_the_paper_preset_has_untied_models_and_keeps_to_the_segments(
     (tmp_path / "more.txt").write_text("salo kuma\n")
     model = aar.train(corpus, preset="paper", text=tmp_path / "more.txt")
     heard = np.count_nonzero(model.lexicon.examples)
-    for stream in model.acoustics.streams.values():
+    for stream in model.acoustics.gmms.values():
         assert np.diff(stream.gmm.starts)[4:].tolist() == [3] * 5 * heard
     assert model.recognizable[model.lexicon.encode(["kuma", "salo"])].tolist() == [True, False]
     assert aar.score(test_corpus, model).wer < 0.3

@@ -96,7 +96,7 @@ def build_tree(
     links = [[link[child] for child in pair] for pair in children.values()]
     return DecisionTree(
         size=FIRST_SPEECH_STATE + len(leaves),
-        own_states=np.zeros(0, np.int32),
+        untied_starts=np.zeros(0, np.int32),
         roots=np.array([-1 - BACKGROUND] * FIRST_PHONE + [link[root] for root in roots], np.int32),
         columns=np.array([splits[node].column for node in children], np.int32),
         answers=np.array(table, bool).reshape(-1, width),

@@ -1,4 +1,4 @@
-"""One feature stream's models: its projection and its mixtures."""
+"""A GMM stream: its LDA+MLLT projection, its Gaussians, and its scorer."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,30 +9,33 @@ from aar.acoustic.eigenvoices import fit_eigenvoice
 from aar.acoustic.fmllr import TransformStatistics, estimate_fmllr, fmllr_prior
 from aar.acoustic.gmm import DiagGmm
 from aar.acoustic.gmm_estimation import Occupancy
-from aar.acoustic.tree import BACKGROUND, FIRST_SPEECH_STATE
-from aar.signal.features import stream_columns
+from aar.acoustic.tree import BACKGROUND, FIRST_SPEECH_STATE, DecisionTree
+from aar.signal.features import input_columns
 
 
 @dataclass(frozen=True)
 class Projection:
     input: str
-    context: int  # frames before and after that are stacked on each frame; 0 for none
+    context: int  # frames before and after that are spliced to each frame; 0 for none
     matrix: np.ndarray  # (inputs, size); empty to leave the features as they are
 
+    @classmethod
+    def identity(cls, part: str, context: int = 0) -> "Projection":
+        return cls(part, context, np.zeros((0, 0), np.float32))
+
     def splice(self, features: np.ndarray, starts: np.ndarray) -> np.ndarray:
-        """The stream's columns with their context, which stops at each clip's `starts`."""
-        own = stream_columns(features, self.input)
+        """The stream's columns with their context, which stops at each chunk's `starts`."""
+        columns = input_columns(features, self.input)
         if not self.context:
-            return np.ascontiguousarray(own)
-        first, last = (
-            np.repeat(edge, np.diff(starts))[:, None] for edge in (starts[:-1], starts[1:] - 1)
-        )
-        frames = np.arange(len(own))[:, None] + [-self.context, 0, self.context]
-        return own[frames.clip(first, last)].reshape(len(own), -1)
+            return np.ascontiguousarray(columns)
+        first = np.repeat(starts[:-1], np.diff(starts))[:, None]
+        last = np.repeat(starts[1:] - 1, np.diff(starts))[:, None]
+        frames = np.arange(len(columns))[:, None] + [-self.context, 0, self.context]
+        return columns[frames.clip(first, last)].reshape(len(columns), -1)
 
     def apply(self, features: np.ndarray, starts: np.ndarray) -> np.ndarray:
-        stacked = self.splice(features, starts)
-        return stacked @ self.matrix if self.matrix.size else stacked
+        spliced = self.splice(features, starts)
+        return spliced @ self.matrix if self.matrix.size else spliced
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class GmmStream:
     projection: Projection
     gmm: DiagGmm
     state_frames: np.ndarray  # (states,) training frames in each
-    scale: float = 1.0  # puts its scores on the footing of MFCC's
+    scale: float = 1.0  # puts its scores on the footing of the primary stream's
     eigenvoices: np.ndarray = field(default_factory=lambda: np.zeros(0))  # none if not adapted
 
     def fit_eigenvoice(self, features: np.ndarray, states: np.ndarray) -> np.ndarray:
@@ -64,8 +67,17 @@ class GmmStream:
 
 
 @dataclass(frozen=True)
+class GmmSystem:
+    """GMM streams over one set of tied states."""
+
+    tree: DecisionTree
+    self_loops: np.ndarray  # (states,) the probability of staying for one more frame
+    gmms: dict[str, GmmStream]
+
+
+@dataclass(frozen=True)
 class GmmScorer:
-    """Scores one clip by how much better than the background each state explains each frame."""
+    """Scores one chunk by how much better than the background each state explains each frame."""
 
     stream: GmmStream
     features: np.ndarray  # (frames, size) projected and adapted

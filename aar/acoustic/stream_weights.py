@@ -1,4 +1,4 @@
-"""Each syllable's balance between the MFCC and MODGDF streams."""
+"""Each syllable's weights of the MFCC and MODGDF streams."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from aar.config import Weights
 
-WEIGHT_GRID = np.linspace(0, 1, 11, dtype=np.float32)  # the MFCC shares that line search tries
+WEIGHT_GRID = np.linspace(0, 1, 11, dtype=np.float32)  # the MFCC weights that line search tries
 _PRIOR_FRAMES = 50  # of the average syllable, added to each syllable's own in line search
 _EPSILON = 0.05  # nats for each example; keeps two tiny entropy gaps from giving an extreme ratio
 
@@ -17,14 +17,12 @@ class StreamStatistics:
 
     examples: np.ndarray  # (syllables,) real examples measured
     entropies: np.ndarray  # (syllables, 3) summed over the examples: MFCC, MODGDF, joint
-    line_search: np.ndarray  # (syllables, 1 + shares) frames tried, and those right with each share
+    line_search: np.ndarray  # (syllables, 1 + weights) frames tried, and those right with each
 
     def padded(self, syllables: int) -> "StreamStatistics":
-        """With room for the syllables that training never heard."""
+        """With room for the syllables that training had no example of."""
         more = syllables - len(self.examples)
-        tables = (
-            np.pad(table, ((0, more), (0, 0))) for table in (self.entropies, self.line_search)
-        )
+        tables = (np.pad(t, ((0, more), (0, 0))) for t in (self.entropies, self.line_search))
         return StreamStatistics(np.pad(self.examples, (0, more)), *tables)
 
     @property
@@ -36,7 +34,7 @@ class StreamStatistics:
 
     @property
     def line_search_weights(self) -> np.ndarray:
-        """The share that got most frames right; a seldom tried syllable follows the average."""
+        """The weight that got most frames right; a seldom tried syllable follows the average."""
         overall = self.line_search[:, 1:].sum(axis=0) / max(self.line_search[:, 0].sum(), 1)
         return WEIGHT_GRID[(self.line_search[:, 1:] + _PRIOR_FRAMES * overall).argmax(axis=1)]
 
@@ -46,17 +44,15 @@ class StreamStatistics:
         return self.line_search[:, -1] - self.line_search[:, 1]
 
     def mfcc_weights(self, choice: str, weights: Weights) -> np.ndarray:
-        """(syllables,) MFCC's share of the score, for a way to combine the two streams."""
+        """(syllables,) MFCC's weight, for a way to combine the two streams."""
         if choice == "equal":
             return np.full(len(self.examples), 0.5)
         if choice == "line-search":
             return self.line_search_weights
         if choice == "switch":
-            advantage = self.mfcc_advantage
-            return (np.where(self.line_search[:, 0] > 0, advantage, advantage.sum()) >= 0).astype(
-                float
-            )
-        shares = self.entropy_weights
+            advantage, tried = self.mfcc_advantage, self.line_search[:, 0] > 0
+            return (np.where(tried, advantage, advantage.sum()) >= 0).astype(float)
+        entropy = self.entropy_weights
         trust = self.examples / np.maximum(self.examples + weights.entropy_examples, 1e-9)
-        shift = (shares / (1 - shares)) ** (weights.entropy * trust)  # a shift of the logit
+        shift = (entropy / (1 - entropy)) ** (weights.entropy * trust)  # a shift of the logit
         return weights.mfcc * shift / (weights.mfcc * shift + 1 - weights.mfcc)

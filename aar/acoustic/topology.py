@@ -15,7 +15,7 @@ from aar.kernel import kernel
 from aar.language.lexicon import SILENCE, Lexicon
 from aar.ragged import ranges, starts_of
 
-PHONE, PART, LEFT, RIGHT, SPAN, ROLE, NUCLEUS, SYLLABLE, PLACE, WORD_EDGE = range(10)
+PHONE, PART, LEFT, RIGHT, SPAN, ROLE, NUCLEUS, SYLLABLE, POSITION, WORD_EDGE = range(10)
 COLUMNS = 10  # SPAN counts the phone's states; PLACE is the state's position in its syllable
 PARTS = 5  # PART runs from 0, a phone's first state, to 4, its last
 ONSET, PEAK, CODA = range(3)  # the values of ROLE
@@ -29,7 +29,7 @@ class Topology:
     settings: UnitSettings
 
     @property
-    def edge(self) -> int:
+    def no_context(self) -> int:
         """The neighbour that stands for a phone that a state does not see."""
         return len(self.lexicon.phones)
 
@@ -41,10 +41,10 @@ class Topology:
         sizes[SILENCE] = SILENCE_STATES
         return sizes.astype(np.int32)
 
-    def describe_syllables(self) -> np.ndarray:
+    def syllable_contexts(self) -> np.ndarray:
         """(states, COLUMNS) for each syllable in turn, as if it were a word."""
         lexicon = self.lexicon
-        return _describe_syllables(
+        return _syllable_contexts(
             lexicon.syllable_starts, lexicon.syllable_phones, lexicon.vowels, self.sizes
         )
 
@@ -55,7 +55,7 @@ class Topology:
         Returns contexts (distinct, COLUMNS), the row of each state of each word in turn,
         and where each word's states start (words + 1,).
         """
-        lexicon, edge = self.lexicon, self.edge
+        lexicon, edge = self.lexicon, self.no_context
         syllables, word_starts = lexicon.word_syllables, lexicon.word_starts
         left = np.roll(lexicon.syllable_phones[lexicon.syllable_starts[syllables + 1] - 1], 1)
         right = np.roll(lexicon.syllable_phones[lexicon.syllable_starts[syllables]], -1)
@@ -69,7 +69,7 @@ class Topology:
         syllable, left, right, word_edges = np.unravel_index(distinct, shape)
 
         sizes = self.sizes[syllable]
-        rows = self.describe_syllables()[ranges(starts_of(self.sizes)[syllable], sizes)]
+        rows = self.syllable_contexts()[ranges(starts_of(self.sizes)[syllable], sizes)]
         limits = starts_of(sizes)
         rows[limits[:-1], LEFT], rows[limits[1:] - 1, RIGHT] = left, right
         rows[:, WORD_EDGE] = np.repeat(word_edges, sizes)
@@ -78,7 +78,7 @@ class Topology:
 
 
 @kernel
-def _describe_syllables(
+def _syllable_contexts(
     starts: np.ndarray, all_phones: np.ndarray, vowels: np.ndarray, sizes: np.ndarray
 ) -> np.ndarray:
     edge = len(vowels)
@@ -104,5 +104,5 @@ def _describe_syllables(
                 row[NUCLEUS], row[SYLLABLE] = phones[peak], syllable
                 first_row += 1
         for position in range(size):
-            rows[first_row - size + position, PLACE] = position
+            rows[first_row - size + position, POSITION] = position
     return rows

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aar.acoustic.topology import PHONE, PLACE, SILENCE_STATES, SYLLABLE
+from aar.acoustic.topology import PHONE, POSITION, SILENCE_STATES, SYLLABLE
 from aar.kernel import kernel
 from aar.language.lexicon import FIRST_PHONE, GARBAGE
 
@@ -21,7 +21,7 @@ class DecisionTree:
     """A decision tree for each phone, or else a run of untied states for each syllable."""
 
     size: int  # states in all
-    own_states: np.ndarray  # (seen syllables,) the first state of each; empty when tied
+    untied_starts: np.ndarray  # (seen syllables,) the first state of each; empty when tied
     roots: np.ndarray  # (phones,) a link; empty when untied
     columns: np.ndarray  # (nodes,) the part of the context that each node asks about
     answers: np.ndarray  # (nodes, values) bool; the last value stands for all higher ones
@@ -40,10 +40,10 @@ class DecisionTree:
         if len(self.roots):
             speech = _descend(contexts, self.roots, self.columns, self.answers, self.links)
         else:
-            seen = contexts[:, SYLLABLE] < len(self.own_states)
-            first = self.own_states[np.where(seen, contexts[:, SYLLABLE], 0)]
-            speech = np.where(seen, first + contexts[:, PLACE], BACKGROUND)
-        special = np.where(contexts[:, PHONE] == GARBAGE, BACKGROUND, contexts[:, PLACE])
+            seen = contexts[:, SYLLABLE] < len(self.untied_starts)
+            first = self.untied_starts[np.where(seen, contexts[:, SYLLABLE], 0)]
+            speech = np.where(seen, first + contexts[:, POSITION], BACKGROUND)
+        special = np.where(contexts[:, PHONE] == GARBAGE, BACKGROUND, contexts[:, POSITION])
         return np.where(contexts[:, PHONE] >= FIRST_PHONE, speech, special).astype(np.int32)
 
 

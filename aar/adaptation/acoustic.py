@@ -1,27 +1,29 @@
-"""Adapt a model's acoustics to some minutes of new, transcribed speech."""
+"""Adapt a model's streams to some minutes of new, transcribed speech."""
 
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
-from aar.acoustic import gmm_estimation
+from aar.acoustic.gmm_estimation import map_adapt_means
 from aar.acoustic.gmm_stream import GmmStream
 from aar.acoustic.topology import Topology
 from aar.config import override
-from aar.encoders.base import Encoder
+from aar.encoders.base import EncoderIdentity
 from aar.errors import AarError
 from aar.model.model import Model
 from aar.progress import log
-from aar.training.accumulate import Passes
-from aar.training.bulletins.bootstrap import cut_with_model, split_by_length
-from aar.training.cleanup import clean, transcript_fits
-from aar.training.dataset import Analyser, SpeakerBatch, normalise_voices
-from aar.training.gmm import Aligning, Rung, label_newcomers
-from aar.training.holdout import TrainingUtterance
+from aar.streams import PRIMARY, STREAMS
+from aar.training.accumulate import gmm_statistics
+from aar.training.bulletins.bootstrap import cut_with_model
+from aar.training.cleanup import drop_faulty, transcript_fits
+from aar.training.dataset import TrainingSet, TrainingUtterance
+from aar.training.features import extract_features, require_speech, subset
+from aar.training.gmm import align_fmllr
 from aar.training.left_out import LeftOut
-from aar.training.nnet import Teacher
-from aar.training.preparation import analyse_all, require_speech
+from aar.training.nnet import train_nnets
+from aar.training.run import TrainingRun
 from aar.workers import Workers
 
 _FEWEST_SPEECH_SECONDS = 10
@@ -31,35 +33,27 @@ _EPOCHS, _RATE = 0.2, 0.13  # shares of training's
 
 def adapt_acoustics(
     model: Model,
-    recordings: list[TrainingUtterance],
+    utterances: list[TrainingUtterance],
     folder: Path,
     workers: Workers,
     corpus: object,
 ) -> tuple[Model, list[LeftOut]]:
-    """Move the Gaussians and the networks toward the speech, and expect its voices from now on."""
-    inputs = _network_inputs(model)
+    """MAP-adapt the Gaussians, fine-tune the networks, and expect these speakers from now on."""
+    acoustics, encoders = model.acoustics, _usable_encoders(model)
     config = override(model.config, {"training": {"extra_analyses": []}})
-    lexicon = model.lexicon.for_words([w for r in recordings for w in r.words], model.syllabifier)
-    topology = Topology(lexicon, config.units)
-    analyser = Analyser(config, model.rules, model.front_end, topology, folder, workers)
-    short, long = split_by_length(recordings)
-    cut = cut_with_model(long, model, analyser)
-    acoustics = model.acoustics
+    lexicon = model.lexicon.for_words([w for u in utterances for w in u.words], model.syllabifier)
+    front_end, topology = model.front_end(encoders, cached=True), Topology(lexicon, config.units)
+    run = TrainingRun(str(corpus), config, model.rules, front_end, topology, folder, workers)
+    cut = cut_with_model(run, utterances, model)
+    extracted = extract_features(run, cut.utterances, _FEWEST_SPEECH_SECONDS)
 
-    def aligned(voices: list[SpeakerBatch]) -> tuple[Passes, np.ndarray]:
-        require_speech(voices, _FEWEST_SPEECH_SECONDS, analyser, corpus)
-        mean = normalise_voices(voices, model.feature_mean)
-        passes = Passes(voices, topology, config, workers)
-        label_newcomers(passes, Rung(acoustics.tree, acoustics.streams), acoustics.self_loops)
-        return passes, mean
+    def aligned(data: TrainingSet) -> TrainingSet:
+        return align_fmllr(run, data.with_cmn(data.speech_mean(model.feature_mean)), acoustics)
 
-    voices, unusable = analyse_all(short + cut.recordings, analyser)
-    passes, mean = aligned(voices)
-    aligning = Aligning(acoustics.tree, acoustics.streams["mfcc"], acoustics.self_loops)
-    checks = config.training.check_transcripts
-    cleaned = clean(
-        voices, transcript_fits(passes, aligning, [aligning.stream]) if checks else None
-    )
+    data, fits = aligned(extracted.data), None
+    if config.training.check_transcripts:
+        fits = transcript_fits(run, data, acoustics, [acoustics.gmms[PRIMARY]])
+    cleaned = drop_faulty(data, fits)
     if not cleaned.transcripts_fit:
         log.warning(
             "%s: the transcripts fit the audio no better than other words do, so the new model "
@@ -67,45 +61,40 @@ def adapt_acoustics(
             corpus,
         )
     if cleaned.left_out:
-        voices = analyser.regroup(voices, cleaned.recordings, "new")
-        passes, mean = aligned(voices)
-    seconds = sum(voice.speech_frames for voice in voices) * model.front_end.step
-    log.info("Adapting to %.1f minutes of speech", seconds / 60)
+        data = subset(run, data, list(compress(data.utterances, cleaned.kept)), "new")
+        require_speech(run, data, _FEWEST_SPEECH_SECONDS)
+        data = aligned(data)
+    minutes = data.speech_frames * front_end.extractor.step / 60
+    log.info("Adapting to %.1f minutes of speech", minutes)
 
-    def moved(name: str, stream: GmmStream) -> GmmStream:
-        moments = passes.moments(acoustics.tree, stream)
-        stream = replace(
-            stream, gmm=gmm_estimation.map_adapt_means(stream.gmm, moments, _MEAN_PRIOR)
-        )
-        if not config.training.adapt:
-            return stream
-        weights = [voice.speech_frames for voice in voices]
-        usual = np.average([voice.transforms[name] for voice in voices], axis=0, weights=weights)
-        return replace(
-            stream, eigenvoices=np.vstack([usual[None], stream.eigenvoices[1:]], dtype="f4")
-        )
-
-    networks = dict(acoustics.networks)
-    for name, encoder in inputs.items():
-        networks[name] = Teacher(acoustics, encoder, folder).teach(
-            passes, networks[name], _EPOCHS, _RATE
-        )
-    streams = {name: moved(name, stream) for name, stream in acoustics.streams.items()}
-    adapted = replace(acoustics, streams=streams, networks=networks)
-    left_out = cut.left_out + unusable + cleaned.left_out
-    return replace(model, feature_mean=mean, acoustics=adapted), left_out
+    streams = [STREAMS[name] for name in acoustics.nnets]
+    streams = [stream for stream in streams if stream.input in encoders or not stream.encoded]
+    nnets = train_nnets(run, data, acoustics, streams, _EPOCHS, _RATE)
+    gmms = {name: _map_adapt(run, data, model, gmm) for name, gmm in acoustics.gmms.items()}
+    mean = data.speech_mean(model.feature_mean)
+    model = replace(model, feature_mean=mean, acoustics=replace(acoustics, gmms=gmms, nnets=nnets))
+    return model, cut.left_out + extracted.left_out + cleaned.left_out
 
 
-def _network_inputs(model: Model) -> dict[str, Encoder | None]:
-    """The networks to adapt. One that only another preset uses is not worth failing for."""
-    inputs: dict[str, Encoder | None] = dict.fromkeys(model.acoustics.networks)
-    if model.encoder:
+def _map_adapt(run: TrainingRun, data: TrainingSet, model: Model, stream: GmmStream) -> GmmStream:
+    statistics = gmm_statistics(run, data, model.acoustics.tree, stream)
+    stream = replace(stream, gmm=map_adapt_means(stream.gmm, statistics, _MEAN_PRIOR))
+    if not run.config.training.adapt:
+        return stream
+    transforms = [batch.fmllr[stream.projection.input] for batch in data.batches]
+    mean = np.average(transforms, axis=0, weights=[batch.speech_frames for batch in data.batches])
+    return replace(stream, eigenvoices=np.vstack([mean[None], stream.eigenvoices[1:]], dtype="f4"))
+
+
+def _usable_encoders(model: Model) -> dict[str, EncoderIdentity]:
+    """One that only another preset uses is not worth failing for."""
+    usable = {}
+    for stream in (STREAMS[name] for name in model.acoustics.nnets if STREAMS[name].encoded):
         try:
-            model.encoder.load()
-            inputs["encoder"] = model.encoder
+            model.encoders[stream.input].load()
+            usable[stream.input] = model.encoders[stream.input]
         except AarError as error:
-            if model.config.weights.encoder:
+            if stream.is_on(model.config.weights):
                 raise
             log.warning("Only the %s preset is adapted in full, since %s", model.preset, error)
-            del inputs["encoder"]
-    return inputs
+    return usable

@@ -1,4 +1,4 @@
-"""Make a new model from an old one: with more words or text, other n-grams, or a new voice."""
+"""Make a new model from an old one: with more words or text, other n-grams, or a new speaker."""
 
 import codecs
 import tempfile
@@ -9,14 +9,14 @@ from pathlib import Path
 from msgspec import structs
 from threadpoolctl import threadpool_limits
 
-from aar.adaptation import lm as new_words
+from aar.adaptation import lm
 from aar.adaptation.acoustic import adapt_acoustics
-from aar.config import Overrides, override
+from aar.config import Overrides
 from aar.errors import AarError
 from aar.files.text import PathName
 from aar.model.model import Model
-from aar.model.storage import check_destination, load_model, save_model
-from aar.training import reporting, texts
+from aar.model.storage import check_destination, open_model, save_model
+from aar.training import messages, texts
 from aar.training.bulletins.bootstrap import LONG_SECONDS
 from aar.training.left_out import LeftOut, report_left_out
 from aar.training.validate import check_with
@@ -44,7 +44,7 @@ def adapt(
 ) -> Model:
     """The model with each of these taken in, saved in `output`. The old one stays as it is.
 
-    `corpus` is transcribed speech of the new voice, `text` has sentences like those to come,
+    `corpus` is transcribed speech of the new speaker, `text` has sentences like those to come,
     `words` lists words, and `arpa` is a language model to use in place of the model's own.
     `tier` and `channel` choose within the corpus, as for `train`.
     """
@@ -53,30 +53,28 @@ def adapt(
     if output is not None:
         check_destination(Path(output), overwrite)
     workers = Workers.start(jobs, None)
-    new = model if isinstance(model, Model) else load_model(model)
-    new = new.configured(override(new.config, config))
+    new = open_model(model, None, config)
     if arpa:
-        new = new_words.use_arpa(new, Path(arpa))
+        new = lm.use_arpa(new, Path(arpa))
     if text:
-        new = new_words.add_text(new, texts.read_sentences(Path(text), new.rules), text)
+        new = lm.add_text(new, texts.read_sentences(Path(text), new.rules), text)
     if words:
         listed = [word for line in texts.read_sentences(Path(words), new.rules) for word in line]
-        new = new_words.add_words(new, listed, words)
+        new = lm.add_words(new, listed, words)
     left_out: list[LeftOut] = []
     if corpus:
         checked = check_with(
             corpus, lambda _: new.syllabifier, new.config, workers.cores, tier, channel
         )
-        reporting.announce(checked, corpus)
-        recordings = checked.for_model_of(new.summary.recorded_rate)
+        messages.announce(checked, corpus)
         with tempfile.TemporaryDirectory(prefix="aar-") as folder, threadpool_limits(1, "blas"):
-            new, left_out = adapt_acoustics(new, recordings, Path(folder), workers, corpus)
-        left_out = checked.left_out + left_out
+            new, dropped = adapt_acoustics(new, checked.recordings, Path(folder), workers, corpus)
+        left_out = checked.left_out + dropped
         sentences = texts.transcript_sentences(checked.recordings, LONG_SECONDS, new.rules)
-        new = new_words.add_text(new, sentences, corpus)
+        new = lm.add_text(new, sentences, corpus)
     tuned = [
-        structs.replace(own, weights=new.config.weights) if own is new.tuning else own
-        for own in new.tuned
+        structs.replace(tuning, weights=new.config.weights) if tuning is new.tuning else tuning
+        for tuning in new.tuned
     ]
     new = replace(new, tuned=tuned, documents=_marked_as_adapted(new.documents)).rounded()
     if output is not None:

@@ -8,7 +8,7 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 import aar
-from aar.commands.model_options import add_part_options
+from aar.commands.options import add_part_options
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -8,8 +8,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 import aar
-from aar.commands.model_options import add_model_option, add_part_options
-from aar.config import load_config
+from aar.commands.options import add_model_option, add_part_options
 from aar.files.writers import TRANSCRIPT_WRITERS, word_labels
 from aar.progress import log
 
@@ -25,21 +24,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    if options.config:
-        load_config(options.config)  # nothing in it bears on alignment, but a slip is worth naming
-    found = aar.align(
+    aligned = aar.align(
         options.audio,
         options.text,
         options.model,
         tier=options.tier,
         channel=options.channel,
+        preset=options.preset,
+        config=options.config,
         jobs=options.jobs,
     )
     log.info("Model %s", options.model)
-    for doubt in found.doubtful or []:
-        quoted = f": {doubt.text[:80]}" if doubt.text else ""
-        log.warning("%.2f to %.2f s: %s%s", doubt.start, doubt.end, doubt.reason, quoted)
+    for doubtful in aligned.doubtful or []:
+        quoted = f": {doubtful.text[:80]}" if doubtful.text else ""
+        log.warning("%.2f to %.2f s: %s%s", doubtful.start, doubtful.end, doubtful.reason, quoted)
     sys.stdout.write(
-        (word_labels if options.format == "txt" else TRANSCRIPT_WRITERS[options.format])(found)
+        (word_labels if options.format == "txt" else TRANSCRIPT_WRITERS[options.format])(aligned)
     )
     return 0

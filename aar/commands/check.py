@@ -7,8 +7,7 @@ example:
 from argparse import ArgumentParser, Namespace
 
 import aar
-from aar.commands.model_options import add_part_options
-from aar.commands.train import add_spelling_options
+from aar.commands.options import add_g2p_options, add_part_options
 from aar.progress import one_line
 
 _RARE_SHOWN = 8
@@ -16,7 +15,7 @@ _RARE_SHOWN = 8
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("corpus", metavar="CORPUS")
-    add_spelling_options(parser)
+    add_g2p_options(parser)
     add_part_options(parser)
 
 

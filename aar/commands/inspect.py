@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import aar
-from aar.commands.model_options import add_overwrite_option
+from aar.commands.options import add_overwrite_option
 from aar.errors import AarError
 from aar.files.text import check_new
 

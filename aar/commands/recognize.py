@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from aar.commands.model_options import (
+from aar.commands.options import (
     add_channel_option,
     add_model_options,
     add_overwrite_option,

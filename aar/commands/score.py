@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import aar
-from aar.commands.model_options import (
+from aar.commands.options import (
     add_model_options,
     add_overwrite_option,
     add_part_options,

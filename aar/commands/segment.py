@@ -9,7 +9,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 import aar
-from aar.commands.model_options import add_channel_option, add_overwrite_option
+from aar.commands.options import add_channel_option, add_overwrite_option
 from aar.files.writers import SEGMENT_FORMATS, write_segments
 
 

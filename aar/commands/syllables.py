@@ -7,12 +7,12 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
-from aar.commands.train import add_spelling_options
+from aar.commands.options import add_g2p_options
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("words", nargs="+", metavar="WORD")
-    add_spelling_options(parser)
+    add_g2p_options(parser)
 
 
 def run(options: Namespace) -> int:

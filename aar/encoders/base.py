@@ -1,139 +1,97 @@
-"""Find a pretrained encoder's weights, and turn clips into its outputs. Needs the extra."""
+"""The encoder protocol, and the record by which a model names its encoder.
 
-import hashlib
-import json
-import re
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache, partial
-from importlib.util import find_spec
-from pathlib import Path
-from typing import TYPE_CHECKING
+Each kind of encoder is a module of `aar.encoders.kinds`, with a function `load(identity)` that
+returns an `Encoder`.
+"""
+
+import pkgutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from threading import Lock
+from typing import Protocol
 
 import numpy as np
 import soxr
 
+from aar.config import EncoderSettings
+from aar.encoders import hub, kinds
 from aar.errors import AarError
 from aar.progress import log
 
-if TYPE_CHECKING:
-    from aar.encoders.whisper import Whisper
 
-_FILES = ("config.json", "model.safetensors")
-_USED = re.compile(r"(?:model\.)?encoder\.(conv.*|embed_positions.*|layers\.(\d+)\..*)")
+class Encoder(Protocol):
+    """Read-only once loaded, so threads share it."""
+
+    identity: "EncoderIdentity"  # the one that it was loaded by, with what that left open
+    runtime: str  # the device and the precision; other ones give slightly other outputs
+    rate: int  # Hz, of its input
+    step: float  # seconds between outputs
+
+    def encode(self, batch: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """(outputs, width) float16 for each array of samples. Output k is centred in step k."""
+        ...
 
 
 @dataclass(frozen=True)
-class Encoder:
+class EncoderIdentity:
     """Exactly which weights a model needs. They are loaded when first used."""
 
+    kind: str
     name: str  # on Hugging Face, or a folder
-    revision: str  # the commit; empty for a folder
     layer: int
-    sha256: str  # of the tensors in use
-    mel_filters: np.ndarray
+    revision: str = ""  # the commit; empty for a folder
+    sha256: str = ""  # of the tensors in use
+    constants: dict[str, np.ndarray] = field(default_factory=dict, compare=False)  # slow to make
 
     @classmethod
-    def find(cls, name: str, layer: int) -> "Encoder":
-        from librosa.filters import mel
+    def find(cls, settings: EncoderSettings) -> "EncoderIdentity":
+        """An encoder with no weights is named by its kind, and any other by where they are."""
+        name = settings.name
+        encoder = cls(name if name in _kinds() else hub.model_type(name), name, settings.layer)
+        return encoder._open().identity
 
-        require_extra()
-        folder = _fetch(name, "")
-        tensors, settings = _read(folder, layer, name)
-        local = folder == Path(name)
-        filters = mel(sr=16_000, n_fft=400, n_mels=settings["num_mel_bins"])
-        source = (str(folder.resolve()), "") if local else (name, folder.name)
-        return cls(*source, layer, _digest(tensors), filters)
+    def load(self) -> Encoder:
+        with _LOADING:
+            encoder = _LOADED.get(self) or self._open()
+            if encoder.identity.sha256 != self.sha256:
+                raise AarError(
+                    f"{self.name}: these are not the weights that the model was trained with; "
+                    "set `encoder.name` in --config to a folder that holds those"
+                )
+            return _LOADED.setdefault(self, encoder)
 
-    def load(self) -> "Whisper":
-        filters = self.mel_filters.astype(np.float32).tobytes()
-        return _load(self.name, self.revision, self.layer, self.sha256, filters)
+    def encode(self, batch: Sequence[np.ndarray], rate: int, step: float) -> list[np.ndarray]:
+        """(outputs, width) float16 for each array: one for each `step` seconds, centred in it."""
+        encoder, encoded = self.load(), []
+        audio = batch
+        if rate != encoder.rate:
+            audio = [soxr.resample(samples, rate, encoder.rate) for samples in batch]
+        for samples, outputs in zip(batch, encoder.encode(audio), strict=True):
+            times = np.arange(step / 2, len(samples) / rate + step / 4, step) - encoder.step / 2
+            nearest = np.rint(times / encoder.step).astype(int)
+            encoded.append(outputs[nearest.clip(0, len(outputs) - 1)])
+        return encoded
 
-    def encode(self, samples: np.ndarray, rate: int, step: float) -> np.ndarray:
-        """(outputs, width) float16: one output for each `step` seconds, centred in it."""
-        network = self.load()  # first, since it names what to install
-        from aar.encoders import whisper
-
-        times = np.arange(step / 2, len(samples) / rate + step / 4, step) - whisper.STEP / 2
-        audio = samples if rate == whisper.RATE else soxr.resample(samples, rate, whisper.RATE)
-        outputs = network(np.pad(audio[whisper.HOP :], (0, whisper.WINDOW)))
-        return outputs[np.rint(times / whisper.STEP).astype(int).clip(0, len(outputs) - 1)]
-
-
-def require_extra() -> None:
-    if not all(map(find_spec, ("torch", "safetensors", "huggingface_hub"))):
-        raise AarError(
-            "the accurate preset needs its extra; run `pip install 'aar[accurate]'`, "
-            "or `pip install '.[accurate]'` in aar's folder"
-        )
-
-
-@cache
-def _load(name: str, revision: str, layer: int, sha256: str, filters: bytes) -> "Whisper":
-    require_extra()
-    from aar.encoders.whisper import Whisper
-
-    tensors, settings = _read(_fetch(name, revision), layer, name)
-    if _digest(tensors) != sha256:
-        raise AarError(
-            f"{name}: these are not the weights that the model was trained with; "
-            "set `encoder.name` in --config to a folder that holds those"
-        )
-    mel = np.frombuffer(filters, np.float32).reshape(settings["num_mel_bins"], -1).copy()
-    loaded = Whisper(tensors, layer, settings["encoder_attention_heads"], mel)
-    log.info("Encoder %s, layer %d (%s)", name, layer, loaded)
-    return loaded
-
-
-def _fetch(name: str, revision: str) -> Path:
-    """The folder that holds the encoder's files. A download that is there already is used."""
-    from huggingface_hub import hf_hub_download
-
-    def download(offline: bool) -> Path:
-        get = partial(hf_hub_download, name, revision=revision or None, local_files_only=offline)
-        return [Path(str(get(file))) for file in _FILES][-1].parent
-
-    if Path(name).is_dir():
-        return Path(name)
-    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
-        raise AarError(f"{name}: no such folder; set `encoder.name` in --config to the encoder's")
-    with suppress(OSError):
-        return download(offline=True)
-    log.warning("Downloading the encoder %s from Hugging Face; this happens once", name)
-    try:
-        return download(offline=False)
-    except Exception as error:  # the hub's client raises its own errors, and its transport's
-        raise AarError(
-            f"{name}: the download failed ({type(error).__name__}); check the name and the "
-            f"network, or put its {' and '.join(_FILES)} in a folder and set `encoder.name` to "
-            "that in --config"
-        ) from None
-
-
-def _read(folder: Path, layer: int, name: str) -> tuple[dict, dict]:
-    """The tensors up to this layer, and the encoder's settings."""
-    from safetensors import SafetensorError, safe_open
-
-    try:
-        settings = json.loads((folder / _FILES[0]).read_bytes())
-        if settings["model_type"] != "whisper":
-            raise ValueError(f"it is a {settings['model_type']} model")
-        if layer > settings["encoder_layers"]:
+    def _open(self) -> Encoder:
+        if self.kind not in _kinds():
             raise AarError(
-                f"{name}: it has {settings['encoder_layers']} layers; lower `encoder.layer`"
+                f"{self.name}: it is a {self.kind} model; give one of: {', '.join(_kinds())}"
             )
-        with safe_open(folder / _FILES[1], "pt") as file:
-            used = filter(None, map(_USED.fullmatch, file.keys()))
-            tensors = {m[1]: file.get_tensor(m[0]) for m in used if int(m[2] or 0) < layer}
-    except (OSError, KeyError, ValueError, SafetensorError) as error:
-        raise AarError(
-            f"{name}: not a Whisper encoder ({error}); give one with {' and '.join(_FILES)}"
-        ) from None
-    return tensors, settings
+        try:
+            module = import_module(f"{kinds.__name__}.{self.kind}")
+        except ImportError:
+            hub.require_extra()
+            raise
+        encoder: Encoder = module.load(self)
+        log.info("Encoder %s, layer %d (%s)", self.name, self.layer, encoder.runtime)
+        _LOADED[encoder.identity] = encoder
+        return encoder
 
 
-def _digest(tensors: dict) -> str:
-    digest = hashlib.sha256()
-    for name in sorted(tensors):
-        digest.update(tensors[name].float().numpy().data)
-    return digest.hexdigest()
+_LOADED: dict[EncoderIdentity, Encoder] = {}
+_LOADING = Lock()
+
+
+def _kinds() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(kinds.__path__)]

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -164,16 +165,18 @@ def count_channels(source: Source) -> int:
     return _open(source).channels
 
 
-def read_blocks(source: Source, rate: int, through: int | None = None) -> Iterator[np.ndarray]:
-    """The audio in order, a few seconds at a time. Passing `through` a lower rate narrows it."""
+def read_blocks(source: Source, rate: int, band_rate: int | None = None) -> Iterator[np.ndarray]:
+    """The audio in order, a few seconds at a time. A lower `band_rate` band-limits it."""
     audio = _open(source)
-    middle = min(through or audio.rate, audio.rate)
-    yield from _resample(_resample(_mono(source, audio), audio.rate, middle), middle, rate)
+    resample = Resampler(audio.rate, rate, band_rate)
+    yield from map(resample, _mono(source, audio))
+    if len(rest := resample(np.zeros(0, np.float32), last=True)):
+        yield rest
 
 
-def read_samples(source: Source, rate: int, through: int | None = None) -> np.ndarray:
+def read_samples(source: Source, rate: int, band_rate: int | None = None) -> np.ndarray:
     """All of a short recording."""
-    return np.concatenate([np.zeros(0, np.float32), *read_blocks(source, rate, through)])
+    return np.concatenate([np.zeros(0, np.float32), *read_blocks(source, rate, band_rate)])
 
 
 def _mono(source: Source, audio: _Opened) -> Iterator[np.ndarray]:
@@ -211,13 +214,17 @@ def _read_range(source: Source, audio: _Opened, first: int, count: int) -> Itera
             return
 
 
-def _resample(blocks: Iterator[np.ndarray], from_rate: int, to_rate: int) -> Iterator[np.ndarray]:
-    if from_rate == to_rate:
-        yield from blocks
-        return
-    resampler = soxr.ResampleStream(from_rate, to_rate, 1)
-    yield from map(resampler.resample_chunk, blocks)
-    yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+class Resampler:
+    """Takes mono float32 samples block by block, as `read_blocks` and live input do."""
+
+    def __init__(self, from_rate: int, to_rate: int, band_rate: int | None):
+        rates = pairwise([from_rate, min(band_rate or from_rate, from_rate), to_rate])
+        self._stages = [soxr.ResampleStream(old, new, 1) for old, new in rates if old != new]
+
+    def __call__(self, samples: np.ndarray, last: bool = False) -> np.ndarray:
+        for stage in self._stages:
+            samples = stage.resample_chunk(samples, last)
+        return samples
 
 
 def check_finite(samples: np.ndarray, name: object) -> None:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 NOTE = "<unk>"  # the lexicon's word for audio that is no known word
-SENTENCE_MARKS = ("<s>", "</s>")  # notes that take up no audio
+SENTENCE_BOUNDARIES = ("<s>", "</s>")  # notes that take up no audio
 
 _SHORTEST_GLUED = 5  # letters in a note that touches a word; fewer are an affix, as in go[ing]
 _BRACKETS = "[]<>{}"
@@ -54,7 +54,7 @@ def _is_part_of_word(note: re.Match[str]) -> bool:
     """Whether brackets hold an infix or restored letters: k<um>ain, [be]cause."""
     text = note.string
     inside = note[0][1:-1]
-    if note[0][0] not in _BRACKETS or note[0].lower() in (NOTE, *SENTENCE_MARKS):
+    if note[0][0] not in _BRACKETS or note[0].lower() in (NOTE, *SENTENCE_BOUNDARIES):
         return False
     beside = text[max(note.start() - 1, 0) : note.start()] + text[note.end() : note.end() + 1]
     # Chinese has no spaces to set a note apart, and an English note is no part of a Thai word.

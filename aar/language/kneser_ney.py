@@ -56,11 +56,13 @@ class NgramEstimator:
         by_node = np.asarray(weights)[:, None] * likeness[:, tree.parent]
         return tree.normalised(np.average(self._probabilities, axis=0, weights=by_node))
 
-    def best_shares(self, dev_text: np.ndarray) -> list[float]:
+    def best_weights(self, dev_text: np.ndarray) -> list[float]:
         """The texts' interpolation weights that predict `dev_text` best."""
         scored = self._known[dev_text] & (dev_text != UNKNOWN)
         models = map(self._tree.normalised, self._probabilities)
-        return likeliest_mix(np.exp([score_words(model, dev_text)[scored] for model in models]))
+        return estimate_mix_weights(
+            np.exp([score_words(model, dev_text)[scored] for model in models])
+        )
 
     def _find_private(self, longest: np.ndarray, boundary_marks: np.ndarray) -> np.ndarray:
         """(nodes,) which n-grams occur once and touch too many words."""
@@ -111,7 +113,7 @@ class NgramEstimator:
         return probability
 
 
-def likeliest_mix(probabilities: np.ndarray) -> list[float]:
+def estimate_mix_weights(probabilities: np.ndarray) -> list[float]:
     """Each model's weight, by expectation-maximisation on their (models, words) probabilities."""
     count, words = probabilities.shape
     weights = np.full(count, 1 / count)

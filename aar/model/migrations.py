@@ -13,7 +13,10 @@ def _from_1(old: Plain, arrays: Arrays) -> tuple[Plain, Arrays]:
     settings = {section: dict(keys) for section, keys in old["config"].items()}
     weights_in_use = settings.pop("weights")
     encoder, acoustics = old["encoder"], old["acoustics"]
+    encoders, revisions = {}, {}
     if encoder:
+        whisper = {"kind": "whisper", "sha256": encoder["sha256"], "constants": ["mel_filters"]}
+        encoders, revisions = {"encoder": whisper}, {"encoder": encoder["revision"]}
         settings["encoder"] |= {"name": encoder["name"], "layer": encoder["layer"]}
     fixed = {
         "features": settings.pop("features"),
@@ -31,7 +34,7 @@ def _from_1(old: Plain, arrays: Arrays) -> tuple[Plain, Arrays]:
             for name, stream in acoustics["streams"].items()
         },
         "networks": list(acoustics["networks"]),
-        "encoder_sha256": encoder["sha256"] if encoder else None,
+        "encoders": encoders,
         "rules": old["rules"],
     }
 
@@ -52,7 +55,7 @@ def _from_1(old: Plain, arrays: Arrays) -> tuple[Plain, Arrays]:
         "presets": presets,
         "summary": old["summary"],
         "settings": settings,
-        "encoder_revision": encoder["revision"] if encoder else "",
+        "encoder_revisions": revisions,
         "structure": structure,
         "structure_sha256": structure_digest(structure),
     }

@@ -1,24 +1,27 @@
 """Everything that training makes and recognition needs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from msgspec import structs
 
-from aar.acoustic.gmm_stream import GmmStream
+from aar.acoustic.gmm_stream import GmmSystem
 from aar.acoustic.stream_weights import StreamStatistics
 from aar.acoustic.topology import Topology
-from aar.acoustic.tree import DecisionTree
 from aar.config import Config, Settings, Weights
-from aar.encoders.base import Encoder
+from aar.encoders.base import EncoderIdentity
+from aar.encoders.cache import encode_cached
 from aar.errors import AarError
 from aar.language.lexicon import Lexicon
 from aar.language.ngrams import Ngrams
 from aar.language.subwords import BOUNDARY_MARK, written_syllables
-from aar.neural.tdnn import Layers, Tdnn
+from aar.neural.tdnn import SUBSAMPLING, Layers, Tdnn
 from aar.signal.features import CepstralExtractor
+from aar.signal.frontend import FrontEnd
+from aar.streams import NNET_STREAMS
 from aar.text.characters import as_written
 from aar.text.g2p_rules import Rules
 from aar.text.syllables import Syllabifier
@@ -37,24 +40,23 @@ class Summary(Settings, frozen=True):
 
 
 class Tuned(Settings, frozen=True):
-    """What held-back speech chose for one preset, and its errors there."""
+    """What the dev set chose for one preset, and its errors there."""
 
     preset: str
     weights: Weights
-    calibration: tuple[float, float, float, float] | None = None  # see `jobs.confidence`
+    calibration: tuple[float, float, float, float] | None = None  # see `recognition.confidence`
     held_back_words: int = 0
     held_back_wer: float | None = None
 
 
 @dataclass(frozen=True)
-class Acoustics:
-    tree: DecisionTree
-    self_loops: np.ndarray  # (states,) the chance of staying for one more frame
-    streams: dict[str, GmmStream]
+class Acoustics(GmmSystem):
+    """The parameters of each trained stream, by its name in `aar.streams`."""
+
     statistics: StreamStatistics
     boundary_ratios: np.ndarray  # see `acoustic.boundaries`
-    networks: dict[str, Tdnn]  # by input: `cepstra`, then `encoder`
     curve: np.ndarray  # how well each of training's alignments fitted
+    nnets: dict[str, Tdnn] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -64,21 +66,21 @@ class Model:
     tuned: list[Tuned]  # for each preset that it holds
     summary: Summary
     rules: Rules
-    pronunciations: list[str]  # the user's list: a word and its sounds on each line
+    pronunciations: list[str]  # the user's list: a word and its phones on each line
     mel_filters: np.ndarray
     feature_mean: np.ndarray  # over the training speech
     lexicon: Lexicon
     ngrams: Ngrams
     acoustics: Acoustics
-    encoder: Encoder | None
+    encoders: dict[str, EncoderIdentity]  # by the input that each gives
     documents: dict[str, bytes] = field(default_factory=dict)  # its card and licences, by file name
 
     @property
     def tuning(self) -> Tuned:
-        return next(own for own in self.tuned if own.preset == self.preset)
+        return next(tuned for tuned in self.tuned if tuned.preset == self.preset)
 
     def with_preset(self, preset: str) -> "Model":
-        held = {own.preset: own.weights for own in self.tuned}
+        held = {tuned.preset: tuned.weights for tuned in self.tuned}
         if preset not in held:
             raise AarError(
                 f"the model holds no preset `{preset}`, only {' and '.join(held)}; "
@@ -89,45 +91,40 @@ class Model:
 
     def configured(self, changed: Config) -> "Model":
         """With those of these settings that can change after training."""
-        if changed.weights.encoder and not self.encoder:
-            raise AarError("the model has no encoder; set `weights.encoder` to 0, or train one")
-        encoder, name = self.encoder, changed.encoder.name
-        if encoder and name != self.config.encoder.name:
-            encoder = replace(encoder, name=name, revision="")
-        config = structs.replace(
-            self.config,
-            search=changed.search,
-            mec=changed.mec,
-            weights=changed.weights,
-            encoder=structs.replace(self.config.encoder, name=name),
-        )
-        return replace(self, config=config, encoder=encoder)
+        sections = {name: getattr(changed, name) for name in ("search", "mec", "weights")}
+        encoders = dict(self.encoders)
+        for stream in (stream for stream in NNET_STREAMS if stream.encoded):
+            if stream.is_on(changed.weights) and stream.input not in encoders:
+                raise AarError(
+                    f"the model has no {stream.input}; set `weights.{stream.weight}` to 0, "
+                    "or train one"
+                )
+            before, name = getattr(self.config, stream.input), getattr(changed, stream.input).name
+            sections[stream.input] = structs.replace(before, name=name)
+            if stream.input in encoders and name != before.name:
+                encoders[stream.input] = replace(encoders[stream.input], name=name, revision="")
+        return replace(self, config=structs.replace(self.config, **sections), encoders=encoders)
 
     def rounded(self) -> "Model":
         """With its large arrays at half precision, which halves the file and costs no errors."""
 
-        def rounded(record: Any, *names: str) -> dict[str, np.ndarray]:
+        def halved(record: Any, *names: str) -> dict[str, np.ndarray]:
             return {n: getattr(record, n).astype(np.float16).astype(np.float32) for n in names}
 
-        streams = {
-            name: replace(own, gmm=replace(own.gmm, **rounded(own.gmm, "means", "variances")))
-            if own.projection.matrix.size  # otherwise the variances may be too small for it
-            else own
-            for name, own in self.acoustics.streams.items()
-        }
-        networks = {
-            name: replace(own, layers=Layers(**rounded(own.layers, *Layers._fields)))
-            for name, own in self.acoustics.networks.items()
-        }
-        return replace(
-            self,
-            ngrams=self.ngrams._replace(**rounded(self.ngrams, "log_prob", "backoff")),
-            acoustics=replace(self.acoustics, streams=streams, networks=networks),
-        )
+        gmms, nnets = dict(self.acoustics.gmms), dict(self.acoustics.nnets)
+        for name, stream in gmms.items():
+            if stream.projection.matrix.size:  # otherwise the variances may be too small for it
+                gmm = replace(stream.gmm, **halved(stream.gmm, "means", "variances"))
+                gmms[name] = replace(stream, gmm=gmm)
+        for name, nnet in nnets.items():
+            nnets[name] = replace(nnet, layers=Layers(**halved(nnet.layers, *Layers._fields)))
+        ngrams = self.ngrams._replace(**halved(self.ngrams, "log_prob", "backoff"))
+        acoustics = replace(self.acoustics, gmms=gmms, nnets=nnets)
+        return replace(self, ngrams=ngrams, acoustics=acoustics)
 
-    @cached_property
-    def front_end(self) -> CepstralExtractor:
-        return CepstralExtractor(self.config.features, self.mel_filters)
+    def front_end(self, encoders: Mapping[str, EncoderIdentity], cached: bool = False) -> FrontEnd:
+        extractor = CepstralExtractor(self.config.features, self.mel_filters)
+        return make_front_end(extractor, self.config, self.summary.recorded_rate, encoders, cached)
 
     @cached_property
     def topology(self) -> Topology:
@@ -136,7 +133,7 @@ class Model:
     @cached_property
     def syllabifier(self) -> Syllabifier:
         entries = map(str.split, self.pronunciations)
-        return Syllabifier(self.rules, {word: sounds for word, *sounds in entries})
+        return Syllabifier(self.rules, {word: phones for word, *phones in entries})
 
     @cached_property
     def recognizable(self) -> np.ndarray:
@@ -146,11 +143,11 @@ class Model:
         if self.config.units.tied:
             return known
         examples = self.acoustics.statistics.padded(len(lexicon.examples)).examples
-        heard = examples[lexicon.word_syllables] > 0  # or it has no model
-        return known & np.logical_and.reduceat(heard, lexicon.word_starts[:-1])
+        trained = examples[lexicon.word_syllables] > 0  # or it has no model
+        return known & np.logical_and.reduceat(trained, lexicon.word_starts[:-1])
 
     def timed_syllables(self, word: str, times: np.ndarray) -> list[TimedSyllable]:
-        """A word's or piece's syllables as written, at `times` (syllables, 2)."""
+        """A word's or subword's syllables as written, at `times` (syllables, 2)."""
         spans = times.round(3).tolist()
         texts = written_syllables(word)
         if BOUNDARY_MARK not in word:
@@ -158,3 +155,17 @@ class Model:
         if len(texts) != len(spans):  # a numeral or a note stays whole
             return [TimedSyllable(as_written(word), spans[0][0], spans[-1][1])]
         return [TimedSyllable(text, *span) for text, span in zip(texts, spans, strict=True)]
+
+
+def make_front_end(
+    extractor: CepstralExtractor,
+    config: Config,
+    recorded_rate: int,
+    encoders: Mapping[str, EncoderIdentity],
+    cached: bool,
+) -> FrontEnd:
+    """The encoders give one output for each of the networks'. Training has theirs `cached`."""
+    encode = encode_cached if cached else EncoderIdentity.encode
+    rate, step = config.features.rate, SUBSAMPLING * extractor.step
+    bound = {name: partial(encode, e, rate=rate, step=step) for name, e in encoders.items()}
+    return FrontEnd(extractor, config.segmentation, recorded_rate, bound)

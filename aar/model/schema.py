@@ -6,7 +6,7 @@ them. Changing a name or its meaning needs a step in `migrations`.
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import msgspec
@@ -18,13 +18,14 @@ from aar.acoustic.gmm_stream import GmmStream, Projection
 from aar.acoustic.stream_weights import StreamStatistics
 from aar.acoustic.tree import DecisionTree
 from aar.config import Config, Settings, restore_config
-from aar.encoders.base import Encoder
+from aar.encoders.base import EncoderIdentity
 from aar.files.text import to_record
 from aar.language.lexicon import Lexicon
 from aar.language.ngrams import Ngrams
 from aar.model.model import Acoustics, Model, Summary, Tuned
 from aar.neural.denominator import DenominatorGraph
 from aar.neural.tdnn import Layers, Tdnn
+from aar.streams import NNET_STREAMS, STREAMS
 from aar.text.g2p_rules import Rules
 
 Plain = dict[str, Any]  # what YAML holds
@@ -38,42 +39,39 @@ _FIXED_SETTINGS = {
     ),
     "units": ("tied", "states", "states_per_sound"),
     "training": ("adapt",),
-    "encoder": ("layer",),
+    **{stream.input: ("layer",) for stream in NNET_STREAMS if stream.encoded},
 }  # fmt: skip
 
-# For each kind of record: an array's name in the file -> the field that holds it.
-_MODEL = {"mel_filters": "mel_filters", "feature_mean": "feature_mean"}
-_LEXICON = {
-    "word_starts": "word_starts",
-    "word_syllables": "word_syllables",
-    "syllable_starts": "syllable_starts",
+# The arrays of each kind of record. Each is held by the field of its name, or by that in _FIELDS.
+_MODEL = ("mel_filters", "feature_mean")
+_LEXICON = (
+    "word_starts", "word_syllables", "syllable_starts", "syllable_sounds", "examples", "vowels",
+)  # fmt: skip
+_NGRAMS = ("word", "log_prob", "backoff", "suffix", "children")
+_ACOUSTICS = ("loops", "boundary_ratios", "curve")
+_TREE = ("own_states", "roots", "columns", "answers", "links")
+_STATISTICS = ("examples", "entropies", "trials")
+_STREAM = ("state_frames", "eigenvoices")
+_PROJECTION = ("matrix",)
+_GMM = ("starts", "weights", "means", "variances")
+_TDNN = ("mean", "spread", "curve")
+_LAYERS = ("first", "hidden", "last")
+_DENOMINATOR = ("starts", "followers", "chances", "prior")
+_FIELDS = {
     "syllable_sounds": "syllable_phones",
-    "examples": "examples",
-    "vowels": "vowels",
+    "loops": "self_loops",
+    "trials": "line_search",
+    "spread": "std",
+    "own_states": "untied_starts",
+    "followers": "targets",
+    "chances": "probabilities",
 }
-_NGRAMS = {
-    "word": "word",
-    "log_prob": "log_prob",
-    "backoff": "backoff",
-    "suffix": "suffix",
-    "children": "children",
-}
-_ACOUSTICS = {"loops": "self_loops", "boundary_ratios": "boundary_ratios", "curve": "curve"}
-_TYING = {
-    "own_states": "own_states",
-    "roots": "roots",
-    "columns": "columns",
-    "answers": "answers",
-    "links": "links",
-}
-_EVIDENCE = {"examples": "examples", "entropies": "entropies", "trials": "line_search"}
-_STREAM = {"state_frames": "state_frames", "eigenvoices": "eigenvoices"}
-_PROJECTION = {"matrix": "matrix"}
-_MIXTURES = {"starts": "starts", "weights": "weights", "means": "means", "variances": "variances"}
-_NETWORK = {"mean": "mean", "spread": "std", "curve": "curve"}
-_LAYERS = {"first": "first", "hidden": "hidden", "last": "last"}
-_BIGRAM = {"starts": "starts", "followers": "followers", "chances": "chances", "prior": "prior"}
-_ENCODER = {"mel_filters": "mel_filters"}
+
+
+class _Encoder(Settings, frozen=True):
+    kind: str
+    sha256: str
+    constants: list[str]
 
 
 class _Stream(Settings, frozen=True):
@@ -88,7 +86,7 @@ class _Structure(Settings, frozen=True):
     states: int
     streams: dict[str, _Stream]
     networks: list[str]
-    encoder_sha256: str | None
+    encoders: dict[str, _Encoder]  # by their sections of the settings
     rules: Rules
 
 
@@ -114,47 +112,39 @@ class _Description(msgspec.Struct):
     presets: list[_Preset]
     summary: _Summary
     settings: dict[str, Plain]
-    encoder_revision: str
+    encoder_revisions: dict[str, str]
     structure: _Structure
     structure_sha256: str
 
 
 def to_stored(model: Model) -> tuple[Plain, Arrays]:
-    acoustics, encoder, summary = model.acoustics, model.encoder, model.summary
+    acoustics, encoders = model.acoustics, model.encoders
     settings = msgspec.to_builtins(model.config)
     del settings["weights"]  # each preset has its own
-    settings["encoder"]["name"] = encoder.name if encoder else model.config.encoder.name
     structure = _Structure(
         settings=_take_fixed_settings(settings),
         states=acoustics.tree.size,
-        streams={n: _Stream(s.projection.context, s.scale) for n, s in acoustics.streams.items()},
-        networks=list(acoustics.networks),
-        encoder_sha256=encoder.sha256 if encoder else None,
+        streams={n: _Stream(s.projection.context, s.scale) for n, s in acoustics.gmms.items()},
+        networks=list(acoustics.nnets),
+        encoders={n: _Encoder(e.kind, e.sha256, list(e.constants)) for n, e in encoders.items()},
         rules=model.rules,
     )
     presets = [
         _Preset(
-            name=own.preset,
-            weights=structs.asdict(model.config.weights if own is model.tuning else own.weights),
-            calibration=own.calibration,
-            held_back_words=own.held_back_words,
-            held_back_wer=own.held_back_wer,
+            name=t.preset,
+            weights=structs.asdict(model.config.weights if t is model.tuning else t.weights),
+            calibration=t.calibration,
+            held_back_words=t.held_back_words,
+            held_back_wer=t.held_back_wer,
         )
-        for own in model.tuned
+        for t in model.tuned
     ]
     description = _Description(
         preset=model.preset,
         presets=presets,
-        summary=_Summary(
-            recordings=summary.recordings,
-            left_out=summary.left_out,
-            speakers=summary.speakers,
-            hours=summary.hours,
-            recorded_rate=summary.recorded_rate,
-            transcripts_fit=summary.transcripts_fit,
-        ),
+        summary=msgspec.convert(model.summary, _Summary, from_attributes=True),
         settings=settings,
-        encoder_revision=encoder.revision if encoder else "",
+        encoder_revisions={name: encoder.revision for name, encoder in encoders.items()},
         structure=structure,
         structure_sha256=structure_digest(_to_plain(structure)),
     )
@@ -164,33 +154,26 @@ def to_stored(model: Model) -> tuple[Plain, Arrays]:
 def from_stored(plain: Plain, arrays: Arrays, source: object) -> Model:
     """Raises KeyError for a missing entry, and ValueError for a wrong one."""
     description = to_record(plain, _Description, source)
-    structure, summary = description.structure, description.summary
+    structure = description.structure
     if structure_digest(plain["structure"]) != description.structure_sha256:
         raise ValueError("its `structure` was edited, and only training can set that")
     tuned = [
         Tuned(
-            preset=own.name,
-            weights=restore_config([{"weights": own.weights}], own.name, source).weights,
-            calibration=own.calibration,
-            held_back_words=own.held_back_words,
-            held_back_wer=own.held_back_wer,
+            preset=tuning.name,
+            weights=restore_config([{"weights": tuning.weights}], tuning.name, source).weights,
+            calibration=tuning.calibration,
+            held_back_words=tuning.held_back_words,
+            held_back_wer=tuning.held_back_wer,
         )
-        for own in description.presets
+        for tuning in description.presets
     ]
     config = restore_config([description.settings, structure.settings], description.preset, source)
-    held = {own.preset: own.weights for own in tuned}
+    held = {tuning.preset: tuning.weights for tuning in tuned}
     return Model(
         preset=description.preset,
         config=structs.replace(config, weights=held[description.preset]),
         tuned=tuned,
-        summary=Summary(
-            recordings=summary.recordings,
-            left_out=summary.left_out,
-            speakers=summary.speakers,
-            hours=summary.hours,
-            recorded_rate=summary.recorded_rate,
-            transcripts_fit=summary.transcripts_fit,
-        ),
+        summary=msgspec.convert(description.summary, Summary, from_attributes=True),
         rules=structure.rules,
         pronunciations=_to_lines(arrays["pronunciations"]),
         lexicon=Lexicon(
@@ -200,7 +183,7 @@ def from_stored(plain: Plain, arrays: Arrays, source: object) -> Model:
         ),
         ngrams=Ngrams(**_fields(arrays, "ngrams.", _NGRAMS)),
         acoustics=_acoustics(structure, arrays),
-        encoder=_encoder(description, config, arrays),
+        encoders={name: _encoder(name, description, config, arrays) for name in structure.encoders},
         **_fields(arrays, "", _MODEL),
     )
 
@@ -223,33 +206,33 @@ def structure_digest(structure: Plain) -> str:
 
 def _to_arrays(model: Model) -> Arrays:
     acoustics = model.acoustics
-    records: list[tuple[str, Any, Mapping[str, str]]] = [
+    records: list[tuple[str, Any, Sequence[str]]] = [
         ("", model, _MODEL),
         ("lexicon.", model.lexicon, _LEXICON),
         ("ngrams.", model.ngrams, _NGRAMS),
         ("acoustics.", acoustics, _ACOUSTICS),
-        ("acoustics.tying.", acoustics.tree, _TYING),
-        ("acoustics.evidence.", acoustics.statistics, _EVIDENCE),
+        ("acoustics.tying.", acoustics.tree, _TREE),
+        ("acoustics.evidence.", acoustics.statistics, _STATISTICS),
     ]
-    for name, stream in acoustics.streams.items():
+    for name, stream in acoustics.gmms.items():
         records += [
             (f"acoustics.streams.{name}.", stream, _STREAM),
             (f"acoustics.streams.{name}.projection.", stream.projection, _PROJECTION),
-            (f"acoustics.streams.{name}.mixtures.", stream.gmm, _MIXTURES),
+            (f"acoustics.streams.{name}.mixtures.", stream.gmm, _GMM),
         ]
-    for name, network in acoustics.networks.items():
+    for name, nnet in acoustics.nnets.items():
         records += [
-            (f"acoustics.networks.{name}.", network, _NETWORK),
-            (f"acoustics.networks.{name}.layers.", network.layers, _LAYERS),
-            (f"acoustics.networks.{name}.bigram.", network.denominator, _BIGRAM),
+            (f"acoustics.networks.{name}.", nnet, _TDNN),
+            (f"acoustics.networks.{name}.layers.", nnet.layers, _LAYERS),
+            (f"acoustics.networks.{name}.bigram.", nnet.denominator, _DENOMINATOR),
         ]
-    if model.encoder:
-        records.append(("encoder.", model.encoder, _ENCODER))
     arrays = {
-        prefix + name: _narrow(getattr(record, field))
+        prefix + name: _narrow(getattr(record, _FIELDS.get(name, name)))
         for prefix, record, names in records
-        for name, field in names.items()
+        for name in names
     }
+    for section, encoder in model.encoders.items():
+        arrays |= {f"{section}.{name}": values for name, values in encoder.constants.items()}
     return arrays | {
         "pronunciations": _from_lines(model.pronunciations),
         "lexicon.words": _from_lines(model.lexicon.words),
@@ -258,46 +241,48 @@ def _to_arrays(model: Model) -> Arrays:
 
 
 def _acoustics(structure: _Structure, arrays: Arrays) -> Acoustics:
-    streams, networks = {}, {}
+    gmms, nnets = {}, {}
     for name, stream in structure.streams.items():
         prefix = f"acoustics.streams.{name}."
         matrix = _fields(arrays, prefix + "projection.", _PROJECTION)
-        streams[name] = GmmStream(
-            projection=Projection(input=name, context=stream.context, **matrix),
-            gmm=DiagGmm(**_fields(arrays, prefix + "mixtures.", _MIXTURES)),
+        gmms[name] = GmmStream(
+            projection=Projection(input=STREAMS[name].input, context=stream.context, **matrix),
+            gmm=DiagGmm(**_fields(arrays, prefix + "mixtures.", _GMM)),
             scale=stream.scale,
             **_fields(arrays, prefix, _STREAM),
         )
     for name in structure.networks:
         prefix = f"acoustics.networks.{name}."
-        networks[name] = Tdnn(
+        nnets[name] = Tdnn(
             layers=Layers(**_fields(arrays, prefix + "layers.", _LAYERS)),
-            denominator=DenominatorGraph(**_fields(arrays, prefix + "bigram.", _BIGRAM)),
-            **_fields(arrays, prefix, _NETWORK),
+            denominator=DenominatorGraph(**_fields(arrays, prefix + "bigram.", _DENOMINATOR)),
+            **_fields(arrays, prefix, _TDNN),
         )
     return Acoustics(
-        tree=DecisionTree(size=structure.states, **_fields(arrays, "acoustics.tying.", _TYING)),
-        streams=streams,
-        statistics=StreamStatistics(**_fields(arrays, "acoustics.evidence.", _EVIDENCE)),
-        networks=networks,
+        tree=DecisionTree(size=structure.states, **_fields(arrays, "acoustics.tying.", _TREE)),
+        gmms=gmms,
+        statistics=StreamStatistics(**_fields(arrays, "acoustics.evidence.", _STATISTICS)),
+        nnets=nnets,
         **_fields(arrays, "acoustics.", _ACOUSTICS),
     )
 
 
-def _encoder(description: _Description, config: Config, arrays: Arrays) -> Encoder | None:
-    if description.structure.encoder_sha256 is None:
-        return None
-    return Encoder(
-        name=config.encoder.name,
-        revision=description.encoder_revision,
-        layer=config.encoder.layer,
-        sha256=description.structure.encoder_sha256,
-        **_fields(arrays, "encoder.", _ENCODER),
+def _encoder(
+    section: str, description: _Description, config: Config, arrays: Arrays
+) -> EncoderIdentity:
+    stored, settings = description.structure.encoders[section], getattr(config, section)
+    return EncoderIdentity(
+        kind=stored.kind,
+        name=settings.name,
+        layer=settings.layer,
+        revision=description.encoder_revisions[section],
+        sha256=stored.sha256,
+        constants={name: _widen(arrays[f"{section}.{name}"]) for name in stored.constants},
     )
 
 
-def _fields(arrays: Arrays, prefix: str, names: Mapping[str, str]) -> dict[str, Any]:
-    return {field: _widen(arrays[prefix + name]) for name, field in names.items()}
+def _fields(arrays: Arrays, prefix: str, names: Sequence[str]) -> dict[str, Any]:
+    return {_FIELDS.get(name, name): _widen(arrays[prefix + name]) for name in names}
 
 
 def _to_plain(record: msgspec.Struct) -> Plain:

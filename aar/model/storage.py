@@ -7,13 +7,14 @@ import tempfile
 import zlib
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
 import yaml
 
-from aar.config import DEFAULT_MODEL, MODELS
+from aar.config import DEFAULT_MODEL, MODELS, Overrides, override
 from aar.errors import AarError
 from aar.files.text import PathName, read_yaml, write_new
 from aar.model.migrations import FORMAT, migrate
@@ -70,6 +71,13 @@ def load_model(name: PathName = DEFAULT_MODEL) -> Model:
             f"{folder}: the model is damaged ({cause}); copy or train it again"
         ) from None
     return model
+
+
+def open_model(model: PathName | Model, preset: str | None = None, *changes: Overrides) -> Model:
+    """The model, loaded if need be, with one of its presets and then these settings."""
+    opened = model if isinstance(model, Model) else load_model(model)
+    opened = opened.with_preset(preset) if preset else opened
+    return opened.configured(reduce(override, changes, opened.config))
 
 
 def check_destination(folder: Path, overwrite: bool) -> None:

@@ -14,7 +14,7 @@ from aar.language.lexicon import FIRST_PHONE, FIRST_WORD, GARBAGE, SILENCE, Lexi
 from aar.language.ngrams import Ngrams
 from aar.model.model import Model
 from aar.neural.tdnn import DILATIONS, SUBSAMPLING, Tdnn
-from aar.signal.features import STREAMS
+from aar.streams import GMM_STREAMS, NNET_STREAMS, PAIRED
 
 Shape = tuple[int | None, ...]  # None: any length
 _FLOATS, _INTEGERS, _FLAGS = (np.float32, np.float64), (np.int32, np.int64), (np.bool_,)
@@ -26,32 +26,37 @@ def validate(model: Model) -> None:
     _features(model)
     _lexicon(model.lexicon)
     _ngrams(model.ngrams, len(model.lexicon.words))
-    _tying(model)
+    _tree(model)
     _floats("loops", acoustics.self_loops, (states,), above=0)
     _require("loops", (acoustics.self_loops < 1).all())
     _floats("boundary_ratios", acoustics.boundary_ratios, (2 * boundaries.REACH + 1,))
     _floats("curve", acoustics.curve, (None,))
 
-    evidence = acoustics.statistics
-    _floats("evidence.examples", evidence.examples, (None,), above=-1)
-    heard = len(evidence.examples)
-    _require("evidence.examples", heard <= len(model.lexicon.examples) and evidence.examples.any())
-    _floats("evidence.entropies", evidence.entropies, (heard, len(STREAMS)))
-    _floats("evidence.trials", evidence.line_search, (heard, 1 + len(WEIGHT_GRID)))
+    statistics = acoustics.statistics
+    _floats("evidence.examples", statistics.examples, (None,), above=-1)
+    syllables = len(statistics.examples)
+    _require("evidence.examples", syllables <= len(model.lexicon.examples))
+    _require("evidence.examples", statistics.examples.any())
+    _floats("evidence.entropies", statistics.entropies, (syllables, len(GMM_STREAMS)))
+    _floats("evidence.trials", statistics.line_search, (syllables, 1 + len(WEIGHT_GRID)))
 
-    _require("streams", set(acoustics.streams) == set(STREAMS))
-    sizes = {name: _stream(name, stream, model) for name, stream in acoustics.streams.items()}
-    inputs = {"cepstra": SUBSAMPLING * (sizes["mfcc"] + sizes["modgdf"]), "encoder": None}
-    _require("networks", list(acoustics.networks) == [n for n in inputs if n in acoustics.networks])
-    for name, network in acoustics.networks.items():
-        _network(f"networks.{name}", network, inputs[name], states)
+    _require("streams", list(acoustics.gmms) == GMM_STREAMS)
+    sizes = {name: _stream(name, stream, model) for name, stream in acoustics.gmms.items()}
+    trained = [stream for stream in NNET_STREAMS if stream.name in acoustics.nnets]
+    _require("networks", list(acoustics.nnets) == [stream.name for stream in trained])
+    for stream in trained:
+        inputs = None if stream.encoded else SUBSAMPLING * sum(sizes[name] for name in PAIRED)
+        _tdnn(f"networks.{stream.name}", acoustics.nnets[stream.name], inputs, states)
 
-    _require("encoder", bool(model.encoder) == ("encoder" in acoustics.networks))
-    if model.encoder:
-        _floats("encoder.mel_filters", model.encoder.mel_filters, (None, None))
-    for own in model.tuned:
-        _require("weights.encoder", model.encoder or not own.weights.encoder)
-        _require("calibration", np.isfinite(own.calibration or 0).all())
+    _require("encoders", set(model.encoders) == {s.input for s in trained if s.encoded})
+    for section, encoder in model.encoders.items():
+        for name, values in encoder.constants.items():
+            _floats(f"{section}.{name}", values, (None, None))
+    for tuning in model.tuned:
+        for stream in NNET_STREAMS:
+            needed = stream.encoded and stream.is_on(tuning.weights)
+            _require(f"weights.{stream.weight}", stream in trained or not needed)
+        _require("calibration", np.isfinite(tuning.calibration or 0).all())
     _require("lexicon.words", model.recognizable.any())
 
 
@@ -64,17 +69,17 @@ def _features(model: Model) -> None:
 
 
 def _lexicon(lexicon: Lexicon) -> None:
-    words, sounds = len(lexicon.words), len(lexicon.phones)
+    words, phones = len(lexicon.words), len(lexicon.phones)
     _require("lexicon.words", words > FIRST_WORD and all(lexicon.words))
-    _require("lexicon.sounds", sounds > FIRST_PHONE)
-    _typed("lexicon.vowels", lexicon.vowels, (sounds,), _FLAGS)
+    _require("lexicon.sounds", phones > FIRST_PHONE)
+    _typed("lexicon.vowels", lexicon.vowels, (phones,), _FLAGS)
     _indices("lexicon.examples", lexicon.examples, (None,), 0, 2**31)
     syllables = len(lexicon.examples)
-    _indices("lexicon.syllable_sounds", lexicon.syllable_phones, (None,), 0, sounds)
+    _indices("lexicon.syllable_sounds", lexicon.syllable_phones, (None,), 0, phones)
     _starts("lexicon.syllable_starts", lexicon.syllable_starts, syllables, lexicon.syllable_phones)
     _indices("lexicon.word_syllables", lexicon.word_syllables, (None,), 0, syllables)
     _starts("lexicon.word_starts", lexicon.word_starts, words, lexicon.word_syllables)
-    # Silence and garbage come first, each a syllable of one sound, and nothing else is silent.
+    # Silence and garbage come first, each a syllable of one phone, and nothing else is silent.
     _require("lexicon.syllable_starts", lexicon.syllable_starts[:3].tolist() == [0, 1, 2])
     _require("lexicon.syllable_sounds", lexicon.syllable_phones[:2].tolist() == [SILENCE, GARBAGE])
     _require("lexicon.syllable_sounds", (lexicon.syllable_phones[2:] >= FIRST_PHONE).all())
@@ -104,17 +109,17 @@ def _ngrams(ngrams: Ngrams, words: int) -> None:
     _require("ngrams.word", ordered.all())
 
 
-def _tying(model: Model) -> None:
+def _tree(model: Model) -> None:
     tree = model.acoustics.tree
     _require("states", tree.size > FIRST_SPEECH_STATE)
-    _indices("tying.own_states", tree.own_states, (None,), 0, tree.size)
+    _indices("tying.own_states", tree.untied_starts, (None,), 0, tree.size)
     if not model.config.units.tied:
-        _require("units.tied", len(tree.own_states) > FIRST_PHONE and not tree.roots.size)
-        due = DecisionTree.untied(model.topology.sizes[: len(tree.own_states)])
-        same = due.size == tree.size and np.array_equal(due.own_states, tree.own_states)
+        _require("units.tied", len(tree.untied_starts) > FIRST_PHONE and not tree.roots.size)
+        due = DecisionTree.untied(model.topology.sizes[: len(tree.untied_starts)])
+        same = due.size == tree.size and np.array_equal(due.untied_starts, tree.untied_starts)
         _require("units.states or states_per_sound", same)
         return
-    _require("units.tied", not len(tree.own_states))
+    _require("units.tied", not len(tree.untied_starts))
     _indices("tying.columns", tree.columns, (None,), 0, COLUMNS)
     nodes = len(tree.columns)
     _indices("tying.roots", tree.roots, (len(model.lexicon.phones),), -tree.size, nodes)
@@ -144,19 +149,19 @@ def _stream(name: str, stream: GmmStream, model: Model) -> int:
     return size
 
 
-def _network(name: str, network: Tdnn, inputs: int | None, states: int) -> None:
-    layers, bigram = network.layers, network.denominator
-    _floats(f"{name}.mean", network.mean, (inputs,))
-    _floats(f"{name}.spread", network.std, network.mean.shape, above=0)
-    _floats(f"{name}.layers.first", layers.first, (len(network.mean) + 1, None))
+def _tdnn(name: str, tdnn: Tdnn, inputs: int | None, states: int) -> None:
+    layers, graph = tdnn.layers, tdnn.denominator
+    _floats(f"{name}.mean", tdnn.mean, (inputs,))
+    _floats(f"{name}.spread", tdnn.std, tdnn.mean.shape, above=0)
+    _floats(f"{name}.layers.first", layers.first, (len(tdnn.mean) + 1, None))
     width = layers.first.shape[1]
     _floats(f"{name}.layers.hidden", layers.hidden, (len(DILATIONS), 3 * width + 1, width))
     _floats(f"{name}.layers.last", layers.last, (width + 1, states))
-    _floats(f"{name}.curve", network.curve, (None,))
-    _floats(f"{name}.bigram.prior", bigram.prior, (states,), above=0)
-    _indices(f"{name}.bigram.followers", bigram.followers, (None,), 0, states)
-    _floats(f"{name}.bigram.chances", bigram.chances, bigram.followers.shape, above=0)
-    _starts(f"{name}.bigram.starts", bigram.starts, states, bigram.followers, fewest=0)
+    _floats(f"{name}.curve", tdnn.curve, (None,))
+    _floats(f"{name}.bigram.prior", graph.prior, (states,), above=0)
+    _indices(f"{name}.bigram.followers", graph.targets, (None,), 0, states)
+    _floats(f"{name}.bigram.chances", graph.probabilities, graph.targets.shape, above=0)
+    _starts(f"{name}.bigram.starts", graph.starts, states, graph.targets, fewest=0)
 
 
 def _require(name: str, holds: object) -> None:

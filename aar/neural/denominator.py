@@ -13,16 +13,16 @@ _JUMP = np.float32(12)  # nats; at this cost a path may go to any state
 
 class DenominatorGraph(NamedTuple):
     starts: np.ndarray  # (states + 1,) into the next two
-    followers: np.ndarray  # (arcs,) each one's target state
-    chances: np.ndarray  # (arcs,) transition probabilities
+    targets: np.ndarray  # (arcs,) each one's target state
+    probabilities: np.ndarray  # (arcs,) transition probabilities
     prior: np.ndarray  # (states,) each one's share of the frames
 
-    def backwards(self) -> "DenominatorGraph":
+    def reversed(self) -> "DenominatorGraph":
         """The same arcs, each reversed."""
-        order = self.followers.argsort(kind="stable")
+        order = self.targets.argsort(kind="stable")
         sources = np.repeat(np.arange(len(self.prior)), np.diff(self.starts))
-        starts = starts_of(np.bincount(self.followers, minlength=len(self.prior)))
-        return DenominatorGraph(starts, sources[order], self.chances[order], self.prior)
+        starts = starts_of(np.bincount(self.targets, minlength=len(self.prior)))
+        return DenominatorGraph(starts, sources[order], self.probabilities[order], self.prior)
 
 
 def estimate_denominator(labels: np.ndarray, prior: np.ndarray) -> DenominatorGraph:
@@ -40,8 +40,8 @@ def estimate_denominator(labels: np.ndarray, prior: np.ndarray) -> DenominatorGr
 def backward_viterbi(scores: np.ndarray, backwards: DenominatorGraph) -> np.ndarray:
     """(frames, states) the best score of the frames after each, against the best state's."""
     frames, states = scores.shape
-    starts, sources = backwards.starts, backwards.followers
-    log_probs = np.log(backwards.chances)
+    starts, sources = backwards.starts, backwards.targets
+    log_probs = np.log(backwards.probabilities)
     look_ahead, onward = np.zeros((frames, states), np.float32), np.empty(states, np.float32)
     for frame in range(frames - 2, -1, -1):
         now, later, later_scores = look_ahead[frame], look_ahead[frame + 1], scores[frame + 1]
@@ -70,9 +70,9 @@ def best_path(scores: np.ndarray, look_ahead: np.ndarray, graph: DenominatorGrap
             if onward[state] > best:
                 path[frame], best = state, onward[state]
             for arc in range(graph.starts[state], graph.starts[state + 1]):
-                score = onward[graph.followers[arc]] + np.log(graph.chances[arc])
+                score = onward[graph.targets[arc]] + np.log(graph.probabilities[arc])
                 if score > best:
-                    path[frame], best = graph.followers[arc], score
+                    path[frame], best = graph.targets[arc], score
     return path
 
 

@@ -34,8 +34,8 @@ class Tdnn:
     curve: np.ndarray  # the frame error rate in training, as it went on
 
     @cached_property
-    def backwards(self) -> DenominatorGraph:
-        return self.denominator.backwards()
+    def reversed_denominator(self) -> DenominatorGraph:
+        return self.denominator.reversed()
 
     def logits(self, rows: np.ndarray) -> np.ndarray:
         """(outputs, states) log posteriors less a constant, from (outputs, inputs)."""
@@ -46,7 +46,7 @@ class Tdnn:
 class TdnnScorer:
     """Scores one chunk."""
 
-    network: Tdnn
+    tdnn: Tdnn
     rows: np.ndarray
     frames: int
     scale: float  # the acoustic scale, which puts its scores on the footing of the GMMs'
@@ -54,7 +54,7 @@ class TdnnScorer:
     @cached_property
     def _log_ratios(self) -> np.ndarray:
         """(outputs, states) log posterior over prior, less a constant for each output."""
-        return self.network.logits(self.rows) - np.log(self.network.denominator.prior)
+        return self.tdnn.logits(self.rows) - np.log(self.tdnn.denominator.prior)
 
     def scores(self, states: np.ndarray | None = None) -> np.ndarray:
         chosen = self._log_ratios if states is None else self._log_ratios.take(states, axis=1)
@@ -63,8 +63,8 @@ class TdnnScorer:
     @cached_property
     def likeliest_states(self) -> np.ndarray:
         weighted = self._by_frame(self._log_ratios, FRAME_WEIGHT)
-        look_ahead = backward_viterbi(weighted, self.network.backwards)
-        return best_path(weighted, look_ahead, self.network.denominator)
+        look_ahead = backward_viterbi(weighted, self.tdnn.reversed_denominator)
+        return best_path(weighted, look_ahead, self.tdnn.denominator)
 
     def goodness_of_pronunciation(self, states: np.ndarray) -> np.ndarray:
         """(frames,) the score of each frame's aligned state, less that of the best."""
@@ -75,7 +75,7 @@ class TdnnScorer:
     def look_ahead(self) -> np.ndarray:
         """(frames, states) acoustic look-ahead: how well a path can go on from each, in nats."""
         weighted = self._by_frame(self._log_ratios, FRAME_WEIGHT)
-        return backward_viterbi(weighted, self.network.backwards)
+        return backward_viterbi(weighted, self.tdnn.reversed_denominator)
 
     def _by_frame(self, outputs: np.ndarray, scale: float) -> np.ndarray:
         frames = np.repeat(outputs, SUBSAMPLING, axis=0)[: self.frames]

@@ -21,7 +21,7 @@ _WARMUP_STEPS, _CURVE_STEPS = 30, 10
 _RANDOM_VALUES = 2**22
 
 
-def epochs_due(examples: NnetExamples, settings: NetworkSettings) -> float:
+def scaled_epochs(examples: NnetExamples, settings: NetworkSettings) -> float:
     """With less speech, more epochs of a narrower network: the cost follows the speech."""
     return settings.epochs / np.clip(len(examples.labels) / _HOUR, 0.05, 9) ** 0.5
 

@@ -1,4 +1,4 @@
-"""Decode one clip: search, rescore the lattice, and time the best words."""
+"""Decode one chunk's scores: beam search, lattice rescoring, and the best words' times."""
 
 from copy import copy
 from dataclasses import dataclass
@@ -8,16 +8,16 @@ import numpy as np
 from aar.acoustic import boundaries
 from aar.config import Weights
 from aar.language.subwords import join_subwords
-from aar.model.model import Model
-from aar.recognition.confidence import confidences, word_cues
-from aar.recognition.scores import Heard, Hearing
+from aar.recognition.confidence import confidence_features, confidences
+from aar.recognition.scores import AcousticModel, AcousticScores
 from aar.search.alignment import align, syllable_frames
 from aar.search.beam import search
 from aar.search.lattice import Lattice, build_lattice, score_arcs
 from aar.search.prefix_tree import build_prefix_tree
 from aar.search.rescoring import arc_posteriors, best_arcs, expand_histories, expanded_scores
-from aar.search.scorer import Scorer, TableScorer, WeightedScores
+from aar.search.scorer import TableScorer, WeightedScores
 from aar.search.word_hmms import build_word_hmms
+from aar.streams import STREAMS
 from aar.transcript import TimedWord
 
 _FAINTEST_ARC = 1e-4  # the posterior below which an arc is not worth keeping
@@ -27,7 +27,7 @@ _FAINTEST_ARC = 1e-4  # the posterior below which an arc is not worth keeping
 class Decoded:
     start: float  # seconds into the recording, of the lattice's first frame
     words: list[TimedWord]
-    cues: np.ndarray  # (words, cues) that gave their confidences
+    features: np.ndarray  # (words, features) that gave their confidences
     lattice: Lattice
     acoustic: np.ndarray  # (arcs,)
 
@@ -39,99 +39,84 @@ class Decoded:
 class Decoder:
     """Read-only once built, so threads share it."""
 
-    def __init__(self, model: Model):
-        self.model, self.hearing = model, Hearing(model)
-        self.settings, self.weights = model.config.search, model.config.weights
-        self.word_hmms = build_word_hmms(
-            model.topology, model.acoustics.tree, model.acoustics.self_loops
-        )
-        self._network = build_prefix_tree(self.word_hmms, model.ngrams, model.recognizable)
-        self._shares = self.hearing.shares(self.weights)
+    def __init__(self, acoustic_model: AcousticModel):
+        self.acoustic_model, self.model = acoustic_model, acoustic_model.model
+        model, acoustics = self.model, self.model.acoustics
+        self.hmms = build_word_hmms(model.topology, acoustics.tree, acoustics.self_loops)
+        self._prefix_tree = build_prefix_tree(self.hmms, model.ngrams, model.recognizable)
+        self.weights = model.config.weights
+        self._stream_weights = acoustic_model.stream_weights(self.weights)
 
     def with_weights(self, weights: Weights) -> "Decoder":
-        """The same decoder, sharing its network, with other weights."""
+        """The same decoder, sharing its prefix tree, with other weights."""
         other = copy(self)
-        other.weights, other._shares = weights, self.hearing.shares(weights)
+        other.weights, other._stream_weights = weights, self.acoustic_model.stream_weights(weights)
         return other
 
-    def lattice(self, heard: Heard) -> Lattice:
+    def lattice(self, scores: AcousticScores) -> Lattice:
+        """The networks lead the search, since they score all states at once; else one stream."""
+        is_nnet = [stream.scorer == "tdnn" for stream in self.acoustic_model.streams]
+        weights, settings = self._stream_weights[0] * is_nnet, self.model.config.search
+        first_pass, look_ahead = scores.scorers[0], None
+        if scores.best_nnet and weights.any():
+            first_pass = TableScorer(scores.table(weights / weights.sum()))
+            look_ahead = scores.best_nnet.look_ahead()
         ends = search(
-            self._network, self.word_hmms, self.model.ngrams,
-            self._leader(heard), self._onsets(heard), self.settings, self.weights,
-            heard.networks[-1].look_ahead() if self._shares[0, len(heard.streams) :].any() else None,
+            self._prefix_tree, self.hmms, self.model.ngrams, first_pass,
+            self._onsets(scores), settings, self.weights, look_ahead,
         )  # fmt: skip
-        beam = self.weights.language * self.settings.lattice_beam
-        return build_lattice(ends, self.word_hmms, beam)
+        return build_lattice(ends, self.hmms, self.weights.language * settings.lattice_beam)
 
-    def evidence(self, heard: Heard) -> WeightedScores:
-        return WeightedScores(
-            heard.scorers, self._shares, self._onsets(heard), self.weights.pause_penalty
-        )
+    def weighted(self, scores: AcousticScores) -> WeightedScores:
+        onsets, penalty = self._onsets(scores), self.weights.pause_penalty
+        return WeightedScores(scores.scorers, self._stream_weights, onsets, penalty)
 
-    def decode(self, heard: Heard, lattice: Lattice | None = None) -> Decoded:
-        lattice, evidence = lattice or self.lattice(heard), self.evidence(heard)
-        acoustic = score_arcs(lattice, self.word_hmms, evidence)
-        paths = expand_histories(lattice, acoustic, self.model.ngrams, self.weights)
-        scores = expanded_scores(paths, lattice, acoustic, self.weights)
-        posteriors = arc_posteriors(paths, scores / self.weights.language, len(acoustic))
-        arcs = best_arcs(paths, scores)
-        words, cues = self._words(heard, evidence, lattice, posteriors, arcs)
+    def decode(self, scores: AcousticScores, lattice: Lattice | None = None) -> Decoded:
+        lattice, weighted = lattice or self.lattice(scores), self.weighted(scores)
+        acoustic = score_arcs(lattice, self.hmms, weighted)
+        expanded = expand_histories(lattice, acoustic, self.model.ngrams, self.weights)
+        totals = expanded_scores(expanded, lattice, acoustic, self.weights)
+        posteriors = arc_posteriors(expanded, totals / self.weights.language, len(acoustic))
+        arcs = best_arcs(expanded, totals)
+
+        subwords = lattice.words[arcs]
+        groups, frames, fits = self.model.lexicon.group(subwords), [], []
+        if best := align(self.hmms, subwords, weighted) if groups else None:
+            frames = syllable_frames(self.hmms, subwords, best.alignment)
+            goodness = self._goodness_of_pronunciation(scores, best.frame_states)
+            fits = [goodness[frames[g][0][0, 0] : frames[g][-1][-1, 1]].mean() for g in groups]
+        groups = groups if best else []
+        features = confidence_features(lattice, posteriors, [arcs[group] for group in groups], fits)
+        probabilities = confidences(features, self.model.tuning.calibration)
+        words = [
+            self._timed_word(scores, subwords[group], frames[group], probability)
+            for group, probability in zip(groups, probabilities, strict=True)
+        ]
         kept = posteriors > _FAINTEST_ARC
         kept[arcs] = True
-        return Decoded(heard.clip.start, words, cues, lattice.select(kept), acoustic[kept])
+        return Decoded(scores.chunk.start, words, features, lattice.select(kept), acoustic[kept])
 
-    def _leader(self, heard: Heard) -> Scorer:
-        """The networks lead the search, since they score all states at once; else one stream."""
-        shares, networks = self._shares[0, len(heard.streams) :], heard.networks
-        if not shares.any():
-            return heard.streams[0]
-        if len(networks) == 1:
-            return networks[0]
-        parts = [
-            share * n.scores() for share, n in zip(shares / shares.sum(), networks, strict=True)
-        ]
-        return TableScorer(sum(parts[1:], parts[0]))
+    def _onsets(self, scores: AcousticScores) -> np.ndarray:
+        chunk, ratios = scores.chunk, self.model.acoustics.boundary_ratios
+        use, weight = self.model.config.search.boundaries, self.weights.boundary
+        return boundaries.onset_scores(chunk.segments, chunk.frames, ratios, use, weight)
 
-    def _onsets(self, heard: Heard) -> np.ndarray:
-        clip, ratios = heard.clip, self.model.acoustics.boundary_ratios
-        return boundaries.onset_scores(
-            clip.segments, clip.frames, ratios, self.settings.boundaries, self.weights.boundary
-        )
+    def _goodness_of_pronunciation(self, scores: AcousticScores, states: np.ndarray) -> np.ndarray:
+        """(frames,) The Gaussians stand in for a network that calibration had, but is now off."""
+        if scores.best_nnet:
+            return scores.best_nnet.goodness_of_pronunciation(states)
+        if all(STREAMS[name].encoded for name in self.model.acoustics.nnets):
+            return np.zeros(len(states))
+        table = scores.scorers[0].scores()
+        return table[np.arange(len(states)), states] - table.max(axis=1)
 
-    def _words(
-        self,
-        heard: Heard,
-        evidence: WeightedScores,
-        lattice: Lattice,
-        posteriors: np.ndarray,
-        arcs: np.ndarray,
-    ) -> tuple[list[TimedWord], np.ndarray]:
-        model, pieces = self.model, lattice.words[arcs]
-        groups = model.lexicon.group(pieces)
-        alignment = align(self.word_hmms, pieces, evidence) if groups else None
-        if alignment is None:
-            return [], word_cues(lattice, posteriors, [], [])
-        frames = syllable_frames(self.word_hmms, pieces, alignment.alignment)
-        short = (
-            heard.best_network.goodness_of_pronunciation(alignment.frame_states)
-            if heard.best_network
-            else np.zeros(heard.clip.frames)
-        )
-        shortfalls = [short[frames[g][0][0, 0] : frames[g][-1][-1, 1]].mean() for g in groups]
-        cues, words = word_cues(lattice, posteriors, [arcs[g] for g in groups], shortfalls), []
-        for group, confidence in zip(
-            groups, confidences(cues, model.tuning.calibration), strict=True
-        ):
-            names = [model.lexicon.words[piece] for piece in pieces[group]]
-            syllables = [
-                syllable
-                for name, own in zip(names, frames[group], strict=True)
-                for syllable in model.timed_syllables(
-                    name, heard.clip.start + own * model.front_end.step
-                )
-            ]
-            start, end = syllables[0].start, syllables[-1].end
-            words.append(
-                TimedWord(join_subwords(names), start, end, round(float(confidence), 3), syllables)
-            )
-        return words, cues
+    def _timed_word(
+        self, scores: AcousticScores, subwords: np.ndarray, frames: list, confidence: float
+    ) -> TimedWord:
+        """`frames` holds (syllables, 2) for each subword."""
+        chunk, syllables = scores.chunk, []
+        names = [self.model.lexicon.words[subword] for subword in subwords]
+        for name, spans in zip(names, frames, strict=True):
+            syllables += self.model.timed_syllables(name, chunk.start + spans * chunk.step)
+        start, end = syllables[0].start, syllables[-1].end
+        return TimedWord(join_subwords(names), start, end, round(float(confidence), 3), syllables)

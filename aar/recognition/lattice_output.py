@@ -19,46 +19,48 @@ from aar.search.rescoring import (
 from aar.transcript import Alternative, Arc, WordLattice
 
 
-def join_lattices(parts: Sequence[Decoded], model: Model) -> WordLattice:
-    """The clips' lattices in time order. Nodes are split by history, so each arc has one score."""
+class Rescored:
+    """A chunk's pruned lattice under the full language model: the arcs that lie on a whole path."""
+
+    def __init__(self, decoded: Decoded, model: Model):
+        weights, lattice, acoustic = model.config.weights, decoded.lattice, decoded.acoustic
+        expanded = expand_histories(lattice, acoustic, model.ngrams, weights)
+        log_probs = expanded_scores(expanded, lattice, acoustic, weights) / weights.language
+        posteriors = expanded_posteriors(expanded, log_probs)
+        kept = posteriors > 0
+        self.decoded, self.log_probs, self.posteriors = decoded, log_probs[kept], posteriors[kept]
+        self.expanded = ExpandedLattice(*(column[kept] for column in expanded))
+
+
+def join_lattices(parts: Sequence[Rescored], model: Model) -> WordLattice:
+    """The chunks' lattices in time order. Nodes are split by history, so each arc has one score."""
     times, arcs, weights = [0.0], list[Arc](), model.config.weights
-    for part in parts:
-        paths, _, posteriors = _expand(part, model)
-        if not len(paths.arcs):
-            continue
-        lattice, first = part.lattice, len(times)
-        states, numbers = np.unique([paths.sources, paths.targets], return_inverse=True)
+    step = model.front_end({}).extractor.step
+    for part in (part for part in parts if len(part.expanded.arcs)):
+        decoded, expanded, lattice = part.decoded, part.expanded, part.decoded.lattice
+        first = len(times)
+        nodes, numbers = np.unique([expanded.sources, expanded.targets], return_inverse=True)
         sources, targets = first + numbers.reshape(2, -1)
-        frames = np.zeros(len(states))
-        frames[targets - first] = lattice.frames[lattice.targets[paths.arcs]]
-        times += (part.start + frames * model.front_end.step).round(3).tolist()
-        words = [None if w == END else model.lexicon.words[w] for w in lattice.words[paths.arcs]]
+        frames = np.zeros(len(nodes))
+        frames[targets - first] = lattice.frames[lattice.targets[expanded.arcs]]
+        times += (decoded.start + frames * step).round(3).tolist()
+        words = [None if w == END else model.lexicon.words[w] for w in lattice.words[expanded.arcs]]
         arcs.append(Arc(first - 1, first, None, 0.0, 0.0, 1.0))
-        scores = (part.acoustic[paths.arcs], paths.language, posteriors)
+        scores = (decoded.acoustic[expanded.arcs], expanded.log_probs, part.posteriors)
         arcs += map(Arc, sources.tolist(), targets.tolist(), words, *(s.tolist() for s in scores))
     if not arcs:
         times, arcs = [0.0, 0.0], [Arc(0, 1, None, 0.0, 0.0, 1.0)]
     return WordLattice(times, arcs, weights.language, weights.word_penalty)
 
 
-def alternatives(parts: Sequence[Decoded], model: Model, count: int) -> list[Alternative]:
+def alternatives(parts: Sequence[Rescored], model: Model, count: int) -> list[Alternative]:
     """Up to `count` texts, best first. Scores are log probabilities less the best one's."""
     best = [(0.0, list[str]())]
     for part in parts:
-        paths, scores, _ = _expand(part, model)
-        own: dict[tuple[str, ...], float] = {}
-        for score, pieces in islice(nbest_paths(paths, part.lattice, scores), 4 * count):
-            own.setdefault(tuple(model.lexicon.decode(np.array(pieces, int))), score)
-        joined = ((a + b, [*words, *more]) for a, words in best for more, b in own.items())
+        paths = nbest_paths(part.expanded, part.decoded.lattice, part.log_probs)
+        texts: dict[tuple[str, ...], float] = {}
+        for score, subwords in islice(paths, 4 * count):
+            texts.setdefault(tuple(model.lexicon.decode(np.array(subwords, int))), score)
+        joined = ((a + b, [*words, *more]) for a, words in best for more, b in texts.items())
         best = heapq.nlargest(count, joined) or best
     return [Alternative(" ".join(words), round(score - best[0][0], 3)) for score, words in best]
-
-
-def _expand(part: Decoded, model: Model) -> tuple[ExpandedLattice, np.ndarray, np.ndarray]:
-    """The steps that lie on a whole path, their log probabilities and their posteriors."""
-    weights = model.config.weights
-    paths = expand_histories(part.lattice, part.acoustic, model.ngrams, weights)
-    scores = expanded_scores(paths, part.lattice, part.acoustic, weights) / weights.language
-    posteriors = expanded_posteriors(paths, scores)
-    kept = posteriors > 0
-    return ExpandedLattice(*(column[kept] for column in paths)), scores[kept], posteriors[kept]

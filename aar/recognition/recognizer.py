@@ -5,16 +5,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from aar.config import DEFAULT_MODEL, Overrides, override
+from aar.config import DEFAULT_MODEL, Overrides
 from aar.errors import AarError
 from aar.files.audio import Audio, Source, as_source, read_header
 from aar.files.text import PathName
 from aar.model.model import Model
-from aar.model.storage import load_model
-from aar.recognition.batching import Batches
+from aar.model.storage import open_model
+from aar.recognition.batching import BatchDecoder
 from aar.recognition.decoder import Decoder
-from aar.recognition.lattice_output import alternatives, join_lattices
+from aar.recognition.lattice_output import Rescored, alternatives, join_lattices
 from aar.recognition.live import LiveRecognizer
+from aar.recognition.scores import AcousticModel
 from aar.transcript import Arc, Transcript
 from aar.workers import Workers
 
@@ -43,24 +44,17 @@ class Recognizer:
         scheduler: str | None = None,
     ):
         workers = Workers.start(jobs, scheduler)
-        loaded = model if isinstance(model, Model) else load_model(model)
-        loaded = loaded.with_preset(preset) if preset else loaded
         chosen = {key: value for key, value in (("streams", streams), ("scorer", scorer)) if value}
-        self.model = loaded.configured(
-            override(override(loaded.config, config), {"search": chosen})
-        )
-        self.encoder = self.model.encoder if self.model.config.weights.encoder else None
-        if self.encoder:
-            self.encoder.load()
-        self.decoder = Decoder(self.model)
-        self._batches = Batches(self.decoder, self.encoder, workers)
+        self.model = open_model(model, preset, config, {"search": chosen})
+        self.decoder = Decoder(AcousticModel(self.model).load())
+        self._batches = BatchDecoder(self.decoder, workers)
 
     def describe(self) -> str:
         """The preset, the scorer, and the weights in use."""
-        search, shares = self.model.config.search, self.decoder.hearing.mean_shares()
+        search, weights = self.model.config.search, self.decoder.acoustic_model.mean_weights()
         text = f"{self.model.preset} preset, {search.scorer} scorer, streams {search.streams}"
-        listed = ", ".join(f"{name} {share:.2f}" for name, share in shares.items())
-        return f"{text} ({listed})" if len(shares) > 1 else text
+        listed = ", ".join(f"{name} {weight:.2f}" for name, weight in weights.items())
+        return text if list(weights) == [search.streams] else f"{text} ({listed})"
 
     def recognize(
         self,
@@ -104,12 +98,13 @@ class Recognizer:
             if isinstance(parts, AarError):
                 yield parts
                 continue
+            rescored = [Rescored(part, self.model) for part in parts] if nbest or lattice else []
             yield Transcript(
                 os.fspath(item) if isinstance(item, str | os.PathLike) else None,
                 length,
                 [word for part in parts for word in part.words],
-                alternatives=alternatives(parts, self.model, nbest) if nbest else None,
-                lattice=join_lattices(parts, self.model) if lattice else None,
+                alternatives=alternatives(rescored, self.model, nbest) if nbest else None,
+                lattice=join_lattices(rescored, self.model) if lattice else None,
             )
 
     def lattice(
@@ -128,8 +123,8 @@ class Recognizer:
         return graph
 
     def live(self, rate: int) -> LiveRecognizer:
-        """Something to feed with chunks of samples at `rate` Hz, as they arrive."""
-        return LiveRecognizer(self.decoder, self.encoder, rate)
+        """Something to feed with blocks of samples at `rate` Hz, as they arrive."""
+        return LiveRecognizer(self.decoder, rate)
 
 
 def _length(source: Source) -> float:

@@ -1,147 +1,141 @@
-"""Prepare clips for the search: normalise and adapt each voice, and give every clip its scorers.
+"""From chunks to acoustic scores: diarize, adapt to each speaker, and score each stream."""
 
-Adapting needs no search. It trusts the best network's likeliest state in each frame.
-"""
-
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
-from itertools import product
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from aar.acoustic.fmllr import apply_fmllr
 from aar.acoustic.gmm_stream import GmmScorer
 from aar.config import Weights
 from aar.maxent.scorer import Codebook, MaxEntScorer
 from aar.model.model import Model
 from aar.neural.tdnn import TdnnScorer, stack_frames
+from aar.recognition.adaptation import Features, adapt_features
 from aar.search.scorer import CachedScorer, Scorer
-from aar.signal.chunks import Chunk, Voice
+from aar.signal.chunks import CEPSTRA, Chunk, Timeline
 from aar.signal.diarization import diarize
-from aar.signal.features import STREAMS
-
-_EIGENVOICE_FRAMES = 2000  # more tell them nothing new
-_FEWEST_TO_ADAPT = 700  # frames of speech; on fewer, a whole transform mostly learns the errors
-
-Features = dict[str, np.ndarray]  # by stream
+from aar.streams import NNET_STREAMS, PAIRED, STREAMS, Stream
 
 
 @dataclass(frozen=True)
-class Heard:
-    clip: Chunk
-    streams: list[Scorer]
-    networks: list[TdnnScorer]
-    best_network: TdnnScorer | None  # judges the fit for confidences, even where it has no weight
+class AcousticScores:
+    """One chunk's scores, computed when they are first asked for."""
 
-    @property
-    def scorers(self) -> list[Scorer]:
-        return [*self.streams, *self.networks]
+    chunk: Chunk
+    scorers: list[Scorer]  # for each of `AcousticModel.streams`
+    best_nnet: TdnnScorer | None  # gives the acoustic look-ahead, and the fit for confidences
+
+    def table(self, weights: Sequence[float] | np.ndarray) -> np.ndarray:
+        """(frames, states) the streams' weighted sum."""
+        pairs = zip(weights, self.scorers, strict=True)
+        first, *others = (weight * scorer.scores() for weight, scorer in pairs if weight)
+        return sum(others, first)
 
 
-class Hearing:
-    """Read-only once built, so threads share it."""
+class AcousticModel:
+    """A model's streams that have any weight. Read-only once built, so threads share it.
 
-    def __init__(self, model: Model):
-        self._model, search, weights = model, model.config.search, model.config.weights
-        self._all_networks = [
-            name for name in model.acoustics.networks if name != "encoder" or weights.encoder
+    `tried` holds other weights that the same scores must serve, in tuning.
+    """
+
+    def __init__(self, model: Model, tried: Sequence[Weights] = ()):
+        self.model, search = model, model.config.search
+        trained = [stream for stream in NNET_STREAMS if stream.name in model.acoustics.nnets]
+        self._chosen = [STREAMS[name] for name in PAIRED]
+        if search.streams in STREAMS:
+            self._chosen = [STREAMS[search.streams]]
+        # One stream, or the maximum entropy classifier, is asked for in order to decode with it
+        # alone. The best network then still labels the frames for adaptation.
+        if search.streams not in STREAMS and search.scorer != "mec":
+            self._chosen += trained
+        every = [model.config.weights, *tried]
+        self._used = np.any([self._all_weights(weights).any(axis=0) for weights in every], axis=0)
+        self.streams = [s for s, used in zip(self._chosen, self._used, strict=True) if used]
+        on = [stream for stream in trained if any(map(stream.is_on, every))]
+        self._best_nnet = on[-1] if on else None
+        self._running = list(dict.fromkeys([*self.streams, *on[-1:]]))
+
+        gmms = [stream.name for stream in self.streams if stream.scorer == "gmm"]
+        paired = any(s.scorer == "tdnn" and not s.encoded for s in self._running)
+        self._adapted = list(dict.fromkeys([*gmms, *(PAIRED if paired else [])]))
+        self._codebooks = {
+            name: Codebook(model.acoustics.gmms[name], model.config.mec)
+            for name in (gmms if search.scorer == "mec" else [])
+        }
+        self.encoders = {s.input: model.encoders[s.input] for s in self._running if s.encoded}
+        self.front_end = replace(model.front_end(self.encoders), with_cepstra=bool(self._adapted))
+
+    def load(self) -> "AcousticModel":
+        """Load the encoders now, so that a missing one is named once and not for each file."""
+        for encoder in self.encoders.values():
+            encoder.load()
+        return self
+
+    def stream_weights(self, weights: Weights) -> np.ndarray:
+        """(syllables, streams) float32."""
+        return np.ascontiguousarray(self._all_weights(weights)[:, self._used], np.float32)
+
+    def mean_weights(self) -> dict[str, float]:
+        """Each stream's weight, over the syllables of the training speech."""
+        examples = self.model.acoustics.statistics.examples
+        weights = self.stream_weights(self.model.config.weights)[: len(examples)]
+        names = [f"network on {s.name}" if s.scorer == "tdnn" else s.name for s in self.streams]
+        return dict(zip(names, np.average(weights, axis=0, weights=examples).tolist(), strict=True))
+
+    def score(self, chunks: Sequence[Chunk], one_speaker: bool) -> Iterator[AcousticScores]:
+        """The chunks are adapted together: as one speaker's, or else after diarization."""
+        # Adaptation changes nothing for these, so they run once though they also label the frames.
+        fixed = [
+            {s: self._scorer(s, chunk, {}) for s in self._running if s.encoded} for chunk in chunks
         ]
-        # One stream, or the maximum entropy classifier, is asked for in order to hear it alone.
-        alone = search.streams in STREAMS or search.scorer == "mec"
-        self.streams = [search.streams] if search.streams in STREAMS else list(STREAMS[:2])
-        self.networks = [] if alone else self._all_networks
-        self._scorers: dict[str, Callable[[np.ndarray], Scorer]] = {
-            name: partial(MaxEntScorer, Codebook(model.acoustics.streams[name], model.config.mec))
-            if search.scorer == "mec"
-            else partial(GmmScorer, model.acoustics.streams[name])
-            for name in self.streams
-        }
 
-    def shares(self, weights: Weights) -> np.ndarray:
-        """(syllables, scorers) the weight of each scorer."""
-        shares = np.ones((len(self._model.lexicon.examples), 1))
-        if len(self.streams) == 2:
-            evidence = self._model.acoustics.statistics.padded(len(shares))
-            mfcc = evidence.mfcc_weights(self._model.config.search.streams, weights)
-            shares = np.column_stack([mfcc, 1 - mfcc])
-        for name in self.networks:
-            share = weights.encoder if name == "encoder" else weights.network
-            shares = np.column_stack([(1 - share) * shares, np.full(len(shares), share)])
-        return shares.astype(np.float32)
+        def label(number: int, features: Features) -> np.ndarray:
+            stream = self._best_nnet or self.streams[0]
+            scorer = fixed[number].get(stream) or self._scorer(stream, chunks[number], features)
+            if isinstance(scorer, TdnnScorer):
+                return scorer.likeliest_states
+            return scorer.scores().argmax(axis=1)
 
-    def mean_shares(self) -> dict[str, float]:
-        """Each scorer's weight, over the syllables of the training speech."""
-        examples = self._model.acoustics.statistics.examples
-        shares = self.shares(self._model.config.weights)[: len(examples)]
-        names = self.streams + [f"network on {name}" for name in self.networks]
-        return dict(zip(names, np.average(shares, axis=0, weights=examples).tolist(), strict=True))
+        timeline, adapted = Timeline(chunks), Features()
+        if chunks and self._adapted:
+            speakers = [np.arange(timeline.frames)] if one_speaker else self.speakers(timeline)
+            adapted = adapt_features(self.model, self._adapted, timeline, speakers, label)
+        for chunk, span in zip(chunks, timeline.spans, strict=True):
+            features, scorers = {name: rows[span] for name, rows in adapted.items()}, fixed.pop(0)
+            scorers |= {s: self._scorer(s, chunk, features) for s in self._running if not s.encoded}
+            best = scorers[self._best_nnet] if self._best_nnet else None
+            assert best is None or isinstance(best, TdnnScorer)
+            yield AcousticScores(chunk.without_inputs(), [scorers[s] for s in self.streams], best)
 
-    def hear(self, voice: Voice, one_speaker: bool) -> Iterator[Heard]:
-        model, needed = self._model, {*self.streams, *STREAMS[: 2 * bool(self._all_networks)]}
-        speakers = [np.arange(len(voice.features))]
-        if not one_speaker:
-            speakers = diarize(voice, voice.features[:, 1 : 1 + model.config.features.cepstra])
-        normal = voice.normalised(model.feature_mean, speakers).features
-        features = {
-            name: model.acoustics.streams[name].projection.apply(normal, voice.starts)
-            for name in needed
-        }
-        if model.config.training.adapt:
-            features = self._adapt(voice, features, speakers)
-        for number, (clip, span) in enumerate(zip(voice.clips, voice.spans, strict=True)):
-            own = {name: values[span] for name, values in features.items()}
-            scorers: list[Scorer] = [CachedScorer(self._scorers[n](own[n])) for n in self.streams]
-            networks = [self._network(name, voice, number, own) for name in self._all_networks]
-            best = networks[-1] if networks else None
-            yield Heard(clip, scorers, networks if self.networks else [], best)
+    def speakers(self, timeline: Timeline) -> list[np.ndarray]:
+        """The frames of each speaker, by the MFCC without its energy and deltas."""
+        columns = slice(1, 1 + self.model.config.features.cepstra)
+        cepstra = [chunk.inputs[CEPSTRA][:, columns] for chunk in timeline.chunks]
+        return diarize(timeline, np.concatenate(cepstra))
 
-    def _network(self, name: str, voice: Voice, number: int, features: Features) -> TdnnScorer:
-        if name == "encoder":
-            rows = voice.encoded[number]
+    def _all_weights(self, weights: Weights) -> np.ndarray:
+        """(syllables, chosen streams). Each network takes its weight from all before it."""
+        syllables = len(self.model.lexicon.examples)
+        table = np.ones((syllables, 1))
+        if self.model.config.search.streams not in STREAMS:
+            statistics = self.model.acoustics.statistics.padded(syllables)
+            first = statistics.mfcc_weights(self.model.config.search.streams, weights)
+            table = np.column_stack([first, 1 - first])
+        for stream in self._chosen[table.shape[1] :]:
+            weight = getattr(weights, stream.weight)
+            table = np.column_stack([(1 - weight) * table, np.full(syllables, weight)])
+        return table
+
+    def _scorer(self, stream: Stream, chunk: Chunk, features: Features) -> Scorer:
+        acoustics, name = self.model.acoustics, stream.name
+        if name in self._codebooks:
+            return CachedScorer(MaxEntScorer(self._codebooks[name], features[name]))
+        if stream.scorer == "gmm":
+            return CachedScorer(GmmScorer(acoustics.gmms[name], features[name]))
+        if stream.encoded:
+            rows = chunk.inputs[stream.input]
         else:
-            rows = stack_frames(np.hstack([features[stream] for stream in STREAMS[:2]]))
-        network, scale = self._model.acoustics.networks[name], self._model.config.network.scale
-        return TdnnScorer(network, rows, voice.clips[number].frames, scale)
-
-    def _likeliest_states(self, voice: Voice, features: Features, wanted: np.ndarray) -> np.ndarray:
-        """For the clips that hold any of the `wanted` frames. The others count as silence."""
-        states, first = np.zeros(len(voice.features), np.int32), self.streams[0]
-        spans = voice.spans
-        for number in np.unique(voice.starts.searchsorted(wanted, "right") - 1):
-            span = spans[number]
-            own = {name: values[span] for name, values in features.items()}
-            if self._all_networks:
-                network = self._network(self._all_networks[-1], voice, number, own)
-                states[span] = network.likeliest_states
-            else:
-                states[span] = self._scorers[first](own[first]).scores().argmax(axis=1)
-        return states
-
-    def _adapt(self, voice: Voice, features: Features, speakers: list[np.ndarray]) -> Features:
-        """First along the eigenvoices; then, where there is speech enough, by a whole transform."""
-        streams, prior = self._model.acoustics.streams, self._model.config.training.adapt_prior
-        adapted = {
-            name: apply_fmllr(streams[name].eigenvoices[0], x) for name, x in features.items()
-        }
-        openings = np.concatenate([frames[:_EIGENVOICE_FRAMES] for frames in speakers])
-        states, transforms = self._likeliest_states(voice, adapted, openings), {}
-        for (number, frames), name in product(enumerate(speakers), features):
-            own = features[name][frames]
-            transforms[number, name] = streams[name].fit_eigenvoice(own, states[frames])
-            adapted[name][frames] = apply_fmllr(transforms[number, name], own)
-        spoken = np.bincount(voice.speech, minlength=len(states))
-        ample = [
-            (n, own) for n, own in enumerate(speakers) if spoken[own].sum() >= _FEWEST_TO_ADAPT
-        ]
-        if ample:
-            states = self._likeliest_states(
-                voice, adapted, np.concatenate([own for _, own in ample])
-            )
-        for (number, frames), name in product(ample, features):
-            own = features[name][frames]
-            transform = streams[name].estimate_fmllr(
-                own, states[frames], prior, transforms[number, name]
-            )
-            adapted[name][frames] = apply_fmllr(transform, own)
-        return adapted
+            rows = stack_frames(np.hstack([features[paired] for paired in PAIRED]))
+        return TdnnScorer(
+            acoustics.nnets[name], rows, chunk.frames, self.model.config.network.scale
+        )

@@ -15,13 +15,9 @@ def segment(
     config: Overrides = None,
 ) -> list[Segment]:
     """The segments of a file, or of an array of samples at `rate` Hz. Pauses are in none."""
-    settings = load_config(config)
-    source = as_source(audio, rate, channel)
-    own_rate = settings.features.rate
-    return [
-        Segment(*times)
-        for start, samples in cut_at_pauses(read_blocks(source, own_rate), own_rate)
-        for times in (start + find_segments(energy_vad(samples, own_rate), settings.segmentation))
-        .round(3)
-        .tolist()
-    ]
+    settings, segments = load_config(config), []
+    blocks = read_blocks(as_source(audio, rate, channel), settings.features.rate)
+    for start, samples in cut_at_pauses(blocks, settings.features.rate):
+        times = find_segments(energy_vad(samples, settings.features.rate), settings.segmentation)
+        segments += [Segment(*pair) for pair in (start + times).round(3).tolist()]
+    return segments

@@ -1,4 +1,4 @@
-"""What a model holds, the syllables that it has heard too little of, and words to record."""
+"""What a model holds, the syllables that it has too few examples of, and words to record."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -9,10 +9,11 @@ from aar.files.text import PathName
 from aar.language.lexicon import FIRST_PHONE
 from aar.language.ngrams import sample_words
 from aar.model.model import Model
-from aar.model.storage import load_model
+from aar.model.storage import open_model
 from aar.ragged import ranges
+from aar.streams import PRIMARY
 
-_SAMPLED = 200_000  # words or pieces drawn from the language model, to stand for new speech
+_SAMPLED = 200_000  # words or subwords drawn from the language model, to stand for new speech
 _SUGGESTED = 30
 
 
@@ -37,36 +38,34 @@ class Inspection:
 
     def facts(self) -> dict[str, str]:
         model, summary, acoustics = self.model, self.model.summary, self.model.acoustics
-        pieces = int(model.lexicon.boundary_marks[model.recognizable].any(axis=1).sum())
+        subwords = int(model.lexicon.boundary_marks[model.recognizable].any(axis=1).sum())
         rare = model.config.training.rare_examples
         facts = {
             "Language": model.rules.name,
             "Training speech": f"{summary.hours:g} hours in {summary.recordings} recordings"
-            + f" by {summary.speakers} speakers" * bool(summary.speakers),
-            "Vocabulary": f"{model.recognizable.sum() - pieces} words and {pieces} pieces",
+            + (f" by {summary.speakers} speakers" if summary.speakers else ""),
+            "Vocabulary": f"{model.recognizable.sum() - subwords} words and {subwords} pieces",
             "N-grams": f"{len(model.ngrams.word) - 1}",
             "Syllables heard": f"{np.count_nonzero(self.examples[FIRST_PHONE:])}",
             "Expected syllables that were heard": f"{self.coverage(1):.1%}; "
             f"{rare} times or more, {self.coverage(rare):.1%}",
             "States": f"{acoustics.tree.size}, with "
-            f"{len(acoustics.streams['mfcc'].gmm.weights)} Gaussians in each stream",
+            f"{len(acoustics.gmms[PRIMARY].gmm.weights)} Gaussians in each stream",
         }
-        for own in model.tuned:
-            wer = own.held_back_wer
-            errors = (
-                f"held-back WER {wer:.1%} on {own.held_back_words} words"
-                if wer is not None
-                else "no held-back figure"
-            )
-            facts[f"Preset {own.preset}" + " (default)" * (own is model.tuning)] = errors
-        if encoder := model.encoder:
-            facts["Encoder"] = f"{encoder.name} {encoder.revision[:8]}, layer {encoder.layer}"
+        for tuning in model.tuned:
+            wer, errors = tuning.held_back_wer, "no held-back figure"
+            if wer is not None:
+                errors = f"held-back WER {wer:.1%} on {tuning.held_back_words} words"
+            default = " (default)" if tuning is model.tuning else ""
+            facts[f"Preset {tuning.preset}{default}"] = errors
+        for name, encoder in model.encoders.items():
+            facts[name.title()] = f"{encoder.name} {encoder.revision[:8]}, layer {encoder.layer}"
         return facts
 
 
 def inspect(model: PathName | Model) -> Inspection:
-    loaded = model if isinstance(model, Model) else load_model(model)
-    lexicon = loaded.lexicon
+    loaded = open_model(model)
+    lexicon, marks = loaded.lexicon, loaded.lexicon.boundary_marks
     drawn = sample_words(loaded.ngrams, np.random.default_rng(0).random(_SAMPLED))
     drawn = drawn[lexicon.spoken[drawn]]
     sizes = np.diff(lexicon.word_starts)[drawn]
@@ -80,11 +79,11 @@ def inspect(model: PathName | Model) -> Inspection:
 
     def wanted(syllable: int) -> WantedSyllable:
         holders = ends.searchsorted(places[syllables == syllable], "right")
-        own = [drawn[groups[n]] for n in holders[holders < len(groups)][:200]]
-        words = Counter(lexicon.decode(w)[0] for w in own if not lexicon.boundary_marks[w[0], 0])
-        sounds = lexicon.syllable_phones[slice(*lexicon.syllable_starts[syllable : syllable + 2])]
+        spelled = [drawn[groups[n]] for n in holders[holders < len(groups)][:200]]
+        words = Counter(lexicon.decode(w)[0] for w in spelled if not marks[w[0], 0])
+        phones = lexicon.syllable_phones[slice(*lexicon.syllable_starts[syllable : syllable + 2])]
         return WantedSyllable(
-            " ".join(lexicon.phones[sound] for sound in sounds),
+            " ".join(lexicon.phones[phone] for phone in phones),
             int(lexicon.examples[syllable]),
             float(expected[syllable]),
             [word for word, _ in words.most_common(3)],

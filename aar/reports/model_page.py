@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from aar.files.text import PathName, write_new
 from aar.model.model import Model
-from aar.recognition.scores import Hearing
+from aar.recognition.scores import AcousticModel
 from aar.reports.inspection import Inspection
 from aar.reports.page import page, percent, picture, section, table
 
@@ -16,8 +16,8 @@ from aar.reports.page import page, percent, picture, section, table
 def model_report(inspection: Inspection, path: PathName, *, overwrite: bool = False) -> None:
     model = inspection.model
     wanted = (
-        [own.sounds, own.examples, f"{own.share:.2%}", ", ".join(own.words)]
-        for own in inspection.to_record
+        [syllable.sounds, syllable.examples, f"{syllable.share:.2%}", ", ".join(syllable.words)]
+        for syllable in inspection.to_record
     )
     parts = [
         table(["Model", ""], inspection.facts().items()),
@@ -61,25 +61,27 @@ def _coverage(inspection: Inspection) -> Markup:
 
 def _weights(model: Model) -> list[Markup]:
     rows = [
-        [own.preset, name, percent(share)]
-        for own in model.tuned
-        for name, share in Hearing(model.with_preset(own.preset)).mean_shares().items()
+        [tuning.preset, name, percent(share)]
+        for tuning in model.tuned
+        for name, share in AcousticModel(model.with_preset(tuning.preset)).mean_weights().items()
     ]
-    figure, evidence = _figure(), model.acoustics.statistics
-    axes, heard = figure.subplots(), evidence.examples > 0
-    axes.hist(evidence.mfcc_weights("entropy", model.config.weights)[heard], np.linspace(0, 1, 51))
+    figure, statistics = _figure(), model.acoustics.statistics
+    axes, trained = figure.subplots(), statistics.examples > 0
+    axes.hist(
+        statistics.mfcc_weights("entropy", model.config.weights)[trained], np.linspace(0, 1, 51)
+    )
     axes.set(xlabel="MFCC's share against MODGDF, by entropy", ylabel="syllables")
     return [table(["Preset", "Scorer", "Share"], rows), picture(figure, "MFCC's share by syllable")]
 
 
 def _curves(model: Model) -> Markup:
     figure, acoustics = _figure(), model.acoustics
-    first, *others = figure.subplots(1, 1 + bool(acoustics.networks), squeeze=False)[0]
+    first, *others = figure.subplots(1, 1 + bool(acoustics.nnets), squeeze=False)[0]
     first.plot(1 + np.arange(len(acoustics.curve)), acoustics.curve, marker="o")
     first.set(xlabel="alignment", ylabel="fit, nats a frame", title="Gaussian models")
     for axes in others:
-        for name, network in acoustics.networks.items():
-            axes.plot(np.linspace(0, 100, len(network.curve)), 100 * network.curve, label=name)
+        for name, nnet in acoustics.nnets.items():
+            axes.plot(np.linspace(0, 100, len(nnet.curve)), 100 * nnet.curve, label=name)
         axes.set(xlabel="% of the training", ylabel="% of frames wrong", title="Networks")
         axes.legend()
     return picture(figure, "Training curves")

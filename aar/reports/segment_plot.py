@@ -31,18 +31,18 @@ def plot_segments(
 ) -> None:
     """Draw the recording, or its first 25 seconds at most, in the format of `path`'s suffix."""
     settings, source, target = load_config(config), as_source(audio, rate, channel), Path(path)
-    suffix, own_rate = target.suffix.lower(), settings.features.rate
+    suffix, model_rate = target.suffix.lower(), settings.features.rate
     if suffix not in SUFFIXES:
         raise AarError(f"{target}: not a kind of picture; end the name in {', '.join(SUFFIXES)}")
     recording = getattr(source, "path", source)
     check_new(target, overwrite, [recording] if isinstance(recording, Path) else [])
-    pieces = cut_at_pauses(read_blocks(source, own_rate), own_rate)
-    samples = next(pieces)[1]
+    blocks = cut_at_pauses(read_blocks(source, model_rate), model_rate)
+    samples = next(blocks)[1]
     if len(samples) < _FEWEST_SAMPLES:
         raise AarError(f"{source}: too short to draw; give a longer recording")
-    if next(pieces, None):
-        log.warning("%s shows the first %.1f seconds", target, len(samples) / own_rate)
-    figure = _draw(samples, own_rate, settings.segmentation)
+    if next(blocks, None):
+        log.warning("%s shows the first %.1f seconds", target, len(samples) / model_rate)
+    figure = _draw(samples, model_rate, settings.segmentation)
     if suffix == ".html":
         data = page(f"Segments of {Path(str(source)).name}", [picture(figure, "The segments")])
     else:

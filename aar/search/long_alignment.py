@@ -80,7 +80,9 @@ def align_long(
     weights = [
         1 + max(w.margin, 0) * min(w.end - w.start, 30 * len(w.syllables)) for _, w in aligned
     ]
-    found = dict(aligned[entry] for entry in _heaviest_rise(indices, np.array(weights), len(words)))
+    found = dict(
+        aligned[entry] for entry in _heaviest_increasing(indices, np.array(weights), len(words))
+    )
     return [found.get(index) for index in range(len(words))]
 
 
@@ -194,7 +196,7 @@ def _commit_frame(path: np.ndarray, speech: np.ndarray) -> int:
 
 
 @kernel
-def _heaviest_rise(words: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+def _heaviest_increasing(words: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
     """The entries, last first, of the heaviest strictly increasing subsequence of `words`."""
     totals, before = np.zeros(len(words) + 1), np.zeros(len(words) + 1, np.int64)  # 0: no entry
     best_below = np.zeros(count + 1, np.int64)  # a Fenwick tree of the best entry for each word

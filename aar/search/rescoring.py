@@ -19,7 +19,7 @@ class ExpandedLattice(NamedTuple):
     sources: np.ndarray  # (expanded arcs,) state 0 is the start, and the highest state the end
     targets: np.ndarray
     arcs: np.ndarray  # the lattice arc that each one copies
-    language: np.ndarray  # its word's log probability
+    log_probs: np.ndarray  # its word's log probability
 
 
 def expand_histories(
@@ -37,7 +37,7 @@ def expanded_scores(
     expanded: ExpandedLattice, lattice: Lattice, acoustic: np.ndarray, weights: Weights
 ) -> np.ndarray:
     penalties = np.where(lattice.words[expanded.arcs] == END, 0, weights.word_penalty)
-    return acoustic[expanded.arcs] + weights.language * expanded.language - penalties
+    return acoustic[expanded.arcs] + weights.language * expanded.log_probs - penalties
 
 
 def best_arcs(expanded: ExpandedLattice, scores: np.ndarray) -> np.ndarray:

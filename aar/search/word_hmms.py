@@ -7,7 +7,7 @@ import numpy as np
 from aar.acoustic.topology import (
     LEFT,
     PHONE,
-    PLACE,
+    POSITION,
     RIGHT,
     SYLLABLE,
     WORD_EDGE,
@@ -45,7 +45,7 @@ def with_cross_word_context(rows: np.ndarray, neighbours: np.ndarray) -> np.ndar
     """Contexts with the phone across the word's edge filled in; -1 leaves a row as it is."""
     rows = rows.copy()
     at_edge = np.flatnonzero(neighbours >= 0)
-    rows[at_edge, np.where(rows[at_edge, PLACE] == 0, LEFT, RIGHT)] = neighbours[at_edge]
+    rows[at_edge, np.where(rows[at_edge, POSITION] == 0, LEFT, RIGHT)] = neighbours[at_edge]
     return rows
 
 
@@ -58,7 +58,7 @@ def build_word_hmms(topology: Topology, tree: DecisionTree, self_loops: np.ndarr
     neighbours = np.tile(np.arange(phones), len(ends))
     contexts = with_cross_word_context(np.repeat(ends, phones, axis=0), neighbours)
     states = tree.states(contexts).reshape(-1, phones)
-    is_final = ends[:, PLACE] > 0
+    is_final = ends[:, POSITION] > 0
     in_word = (ends[:, WORD_EDGE] & np.where(is_final, WORD_END, WORD_START)) == 0
     signatures = np.column_stack([is_final, in_word, ends[:, PHONE], states])
     _, example, classes = np.unique(_as_keys(signatures), return_index=True, return_inverse=True)
@@ -69,7 +69,7 @@ def build_word_hmms(topology: Topology, tree: DecisionTree, self_loops: np.ndarr
         word_rows=word_rows,
         state=tree.states(rows),
         syllable=rows[:, SYLLABLE].copy(),
-        starts_syllable=(rows[:, PLACE] == 0) & (rows[:, SYLLABLE] != SILENCE),
+        starts_syllable=(rows[:, POSITION] == 0) & (rows[:, SYLLABLE] != SILENCE),
         edge=edge,
         edge_phone=ends[example, PHONE],
         edge_in_word=in_word[example],

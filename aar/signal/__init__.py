@@ -1,1 +1,1 @@
-"""From samples to speech stretches, syllable-like segments and features."""
+"""The front end: from audio to chunks, with their segments and features."""

@@ -1,6 +1,6 @@
-"""Tell apart the voices in a stretch of a recording, so that each can be adapted to.
+"""Speaker diarization: tell the speakers apart, so that each can be adapted to.
 
-Turns between pauses are clustered by the Bayesian information criterion (Chen and
+Turns between pauses are clustered by the Bayesian information criterion (BIC; Chen and
 Gopalakrishnan, 1998), with one full Gaussian for each cluster's cepstra.
 """
 
@@ -8,19 +8,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from aar.signal.chunks import Voice, joined_segments
+from aar.signal.chunks import Timeline
 
 _PAUSE, _SHORTEST_TURN = 25, 60  # frames: of quiet between turns, and of speech in one
-_PENALTY = 1.6  # the criterion's λ; higher gives fewer voices
+_PENALTY = 1.6  # the criterion's λ; higher gives fewer speakers
 
 
-def diarize(voice: Voice, cepstra: np.ndarray) -> list[np.ndarray]:
-    """The frames of each voice. Every frame is in one."""
-    edges, spoken = _turn_edges(voice), np.zeros(len(cepstra), bool)
-    spoken[voice.speech] = True
-    turns = [np.arange(*pair) for pair in pairwise(edges)]
+def diarize(timeline: Timeline, cepstra: np.ndarray) -> list[np.ndarray]:
+    """The frames of each speaker. Every frame has one."""
+    turns = [np.arange(*pair) for pair in pairwise(_turn_edges(timeline))]
     terms = np.column_stack([np.ones(len(cepstra)), cepstra])
-    moments = np.array([terms[own].T @ terms[own] for own in (t[spoken[t]] for t in turns)])
+    spoken = (turn[timeline.speech[turn]] for turn in turns)
+    moments = np.array([terms[frames].T @ terms[frames] for frames in spoken])
     costs, apart = _cost(moments), np.ones(len(turns), bool)
     penalty = _PENALTY * (terms.shape[1] * (terms.shape[1] + 1) / 2 - 1) / 2
 
@@ -40,14 +39,14 @@ def diarize(voice: Voice, cepstra: np.ndarray) -> list[np.ndarray]:
     return [frames for frames, kept in zip(turns, apart, strict=True) if kept]
 
 
-def _turn_edges(voice: Voice) -> list[int]:
-    segments, edges, reached = joined_segments(voice.clips), [0], 0
+def _turn_edges(timeline: Timeline) -> list[int]:
+    segments, edges, reached = timeline.segments, [0], 0
     spoken = np.cumsum(np.diff(segments)[:, 0])
     for place in np.flatnonzero(segments[1:, 0] - segments[:-1, 1] >= _PAUSE):
         if reached + _SHORTEST_TURN <= spoken[place] <= spoken[-1] - _SHORTEST_TURN:
             edges.append((segments[place, 1] + segments[place + 1, 0]) // 2)
             reached = spoken[place]
-    return [*edges, len(voice.features)]
+    return [*edges, timeline.frames]
 
 
 def _cost(moments: np.ndarray) -> np.ndarray:

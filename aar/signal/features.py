@@ -13,7 +13,6 @@ from scipy.fft import dct, rfft
 
 from aar.config import FeatureSettings
 
-STREAMS = ("mfcc", "modgdf", "joint")
 _PRE_EMPHASIS = 0.97
 _NOISE_FLOOR = 10 ** (-50 / 20)  # added below the speech level, so that zeros look like a room
 _BLOCK = 256  # frames at a time, to stay in the cache
@@ -44,12 +43,12 @@ class CepstralExtractor:
     def step_samples(self, step_ms: float) -> int:
         return round(step_ms * self.settings.rate / 1000)
 
-    def analyse(
+    def extract(
         self, samples: np.ndarray, level: float, framing: tuple[float, float] | None = None
     ) -> np.ndarray:
         """Features (frames, size) of speech whose power is `level`; frame t is centred in step t.
 
-        `framing` is a window and a step in ms, for the extra analyses of rare syllables.
+        `framing` is a window and a step in ms, for multiple frame sizes and rates.
         """
         window_ms, step_ms = framing or (self.settings.window_ms, self.settings.step_ms)
         size = 2 * (self.mel_filters.shape[1] - 1)
@@ -62,8 +61,8 @@ class CepstralExtractor:
         frames = sliding_window_view(padded, width)[::step][: len(samples) // step]
         blocks = [self._statics(frames[t : t + _BLOCK]) for t in range(0, len(frames), _BLOCK)]
         statics = np.concatenate(blocks)  # (frames, 2, 1 + cepstra)
-        deltas = _slope(statics)
-        return np.concatenate([statics, deltas, _slope(deltas)], axis=2).reshape(len(frames), -1)
+        deltas = _deltas(statics)
+        return np.concatenate([statics, deltas, _deltas(deltas)], axis=2).reshape(len(frames), -1)
 
     def _statics(self, frames: np.ndarray) -> np.ndarray:
         settings, width = self.settings, frames.shape[1]
@@ -74,8 +73,8 @@ class CepstralExtractor:
         power = plain.real**2 + plain.imag**2 + _TINY
         mel_power = power @ self.mel_filters.T
 
-        cosines = _cosines(bins, settings.modgdf_smoothing)
-        smooth_log_power = np.log(power) @ cosines @ cosines.T
+        basis = _dct_matrix(bins, settings.modgdf_smoothing)
+        smooth_log_power = np.log(power) @ basis @ basis.T
         delay = plain.real * ramped.real + plain.imag * ramped.imag
         delay *= np.exp(np.float32(-settings.modgdf_gamma) * smooth_log_power)  # / S^(2γ)
         if settings.modgdf_warp == "before":
@@ -86,26 +85,26 @@ class CepstralExtractor:
             delay = delay @ self.mel_filters.T
 
         statics = np.empty((len(frames), 2, 1 + settings.cepstra), np.float32)
-        statics[:, 0] = np.log(mel_power) @ _cosines(bands, 1 + settings.cepstra)
-        statics[:, 1] = delay @ _cosines(delay.shape[1], 1 + settings.cepstra)
+        statics[:, 0] = np.log(mel_power) @ _dct_matrix(bands, 1 + settings.cepstra)
+        statics[:, 1] = delay @ _dct_matrix(delay.shape[1], 1 + settings.cepstra)
         statics[:, :, 0] = np.log(mel_power.sum(axis=1, keepdims=True))
         return statics
 
 
-def stream_columns(features: np.ndarray, stream: str) -> np.ndarray:
-    """One stream's part of the feature vectors."""
+def input_columns(features: np.ndarray, part: str) -> np.ndarray:
+    """A GMM stream's input: its part of the feature vectors."""
     half = features.shape[1] // 2
-    return {"mfcc": features[:, :half], "modgdf": features[:, half:], "joint": features}[stream]
+    return {"mfcc": features[:, :half], "modgdf": features[:, half:], "joint": features}[part]
 
 
-def _slope(values: np.ndarray) -> np.ndarray:
+def _deltas(values: np.ndarray) -> np.ndarray:
     """The regression slope over five frames."""
     padded = np.concatenate([values[:1], values[:1], values, values[-1:], values[-1:]])
     return (padded[3:-1] - padded[1:-3] + 2 * (padded[4:] - padded[:-4])) * np.float32(0.1)
 
 
 @cache
-def _cosines(size: int, count: int) -> np.ndarray:
+def _dct_matrix(size: int, count: int) -> np.ndarray:
     """The first `count` vectors of the orthonormal DCT-II, as (size, count)."""
     return np.ascontiguousarray(dct(np.eye(size, dtype=np.float32), norm="ortho")[:, :count])
 

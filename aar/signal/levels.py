@@ -34,11 +34,11 @@ class Levels:
 
     edges: list[int]  # of the regions at one level, from 0 to the end
     events: np.ndarray  # (events, 2) start and end of knocks, beeps and music above the speech
-    spoken: bool  # whether any of it is like speech
+    is_speech: bool  # whether any of it is like speech
 
 
 def find_levels(samples: np.ndarray, rate: int) -> Levels:
-    unknown = Levels([0, len(samples)], np.zeros((0, 2), int), spoken=False)
+    unknown = Levels([0, len(samples)], np.zeros((0, 2), int), is_speech=False)
     if len(samples) < _SHORTEST * rate:
         return unknown
     voicing = measure_voicing(samples, rate)
@@ -63,7 +63,7 @@ def find_levels(samples: np.ndarray, rate: int) -> Levels:
     inner = [_boundary(samples, rate, *pair) for pair in pairwise(regions)]
     hop = round(STEP * rate)
     events = (runs(muted) * hop - hop // 2).clip(0, len(samples))
-    return Levels([0, *inner, len(samples)], events, spoken=True)
+    return Levels([0, *inner, len(samples)], events, is_speech=True)
 
 
 def _level_beside(region: Region, speech: list[Region]) -> float:

@@ -30,7 +30,7 @@ class Vad:
     active: np.ndarray  # (steps,) whether each step is loud enough to be speech
     voicing: np.ndarray  # (steps,) power in the voice band, as a share of the active steps' mean
     level: float  # mean power of the active steps; 0 if there are none
-    spoken: bool  # whether it is like speech, and not only loud enough
+    is_speech: bool  # whether it is like speech, and not only loud enough
 
 
 def energy_vad(samples: np.ndarray, rate: int) -> Vad:
@@ -42,10 +42,12 @@ def energy_vad(samples: np.ndarray, rate: int) -> Vad:
     regions = np.split(energy, [edge // step for edge in levels.edges[1:-1]])
     active = np.concatenate([_active(region) for region in regions])
     if not active.any():
-        return Vad(samples, energy, active, voicing=np.zeros_like(energy), level=0.0, spoken=False)
+        return Vad(
+            samples, energy, active, voicing=np.zeros_like(energy), level=0.0, is_speech=False
+        )
     voicing = _band_energy(samples, rate, _VOICE_BAND)
     voicing /= voicing[active].mean()
-    return Vad(samples, energy, active, voicing, float(energy[active].mean()), levels.spoken)
+    return Vad(samples, energy, active, voicing, float(energy[active].mean()), levels.is_speech)
 
 
 def control_gain(samples: np.ndarray, rate: int, levels: Levels | None = None) -> np.ndarray:

@@ -19,7 +19,7 @@ _LONG_NAMES = {"New": 3} | dict.fromkeys(
 )  # words in the script's name
 
 
-def is_spelling(char: str) -> bool:
+def is_word_character(char: str) -> bool:
     """Whether a character belongs to its word in any language."""
     category, code = unicodedata.category(char), ord(char)
     if category == "Sk":  # tone letters and IPA's spacing marks, but no ^ or skin tone

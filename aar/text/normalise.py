@@ -7,7 +7,14 @@ from collections.abc import Iterable
 from functools import cache
 
 from aar.files.notes import NOTE, spoken_text
-from aar.text.characters import ALL_APOSTROPHES, APOSTROPHES, JOINERS, PLUS, is_spelling, script_of
+from aar.text.characters import (
+    ALL_APOSTROPHES,
+    APOSTROPHES,
+    JOINERS,
+    PLUS,
+    is_word_character,
+    script_of,
+)
 from aar.text.g2p_rules import Rules
 from aar.text.orthography import Orthography, cased
 
@@ -83,7 +90,7 @@ class _Characters(dict[int, str]):
             return char
         if _is_invisible(char) or char in _VANISHING:
             return ""
-        return self._cased(char) if is_spelling(char) else _punctuation(char)
+        return self._cased(char) if is_word_character(char) else _punctuation(char)
 
     def _cased(self, char: str) -> str:
         """Σ is left, since its small form depends on its place."""

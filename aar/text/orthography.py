@@ -7,7 +7,14 @@ from typing import Literal
 from msgspec.structs import replace
 
 from aar.config import Settings
-from aar.text.characters import ALL_APOSTROPHES, APOSTROPHES, JOINERS, PLUS, is_spelling, script_of
+from aar.text.characters import (
+    ALL_APOSTROPHES,
+    APOSTROPHES,
+    JOINERS,
+    PLUS,
+    is_word_character,
+    script_of,
+)
 
 Case = Literal["lower", "turkish", "keep"]
 
@@ -32,7 +39,7 @@ def with_letters(base: Orthography, letters: Mapping[str, str], script: str) -> 
     keys = [key.replace("+", PLUS) for key in letters if key]
     chars = set("".join(keys)) - {" "}
     shapes = "".join(char for char in ALL_APOSTROPHES if char in chars)
-    symbols = {char for char in chars if not is_spelling(char) or char in JOINERS + shapes}
+    symbols = {char for char in chars if not is_word_character(char) or char in JOINERS + shapes}
     first = {key[0] for key in keys if key not in (":", ".", ",")}
     last = {key[-1] for key in keys if key not in ("!", ".", ",")}  # alone, these end sentences
     twins = [key for key, phones in letters.items() if letters.get(key.lower(), phones) != phones]

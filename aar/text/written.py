@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from aar.files.notes import NOTE, SENTENCE_MARKS, split_notes, spoken_text
+from aar.files.notes import NOTE, SENTENCE_BOUNDARIES, split_notes, spoken_text
 from aar.text.g2p_rules import Rules
 from aar.text.normalise import Normaliser, normaliser
 
@@ -63,7 +63,7 @@ def _tokens(text: str, tokeniser: Normaliser) -> Iterator[tuple[str, list[str]]]
     """Each written token or line end, and its words."""
     for place, part in enumerate(split_notes(text)):
         if place % 2:
-            yield part, [] if part.lower() in SENTENCE_MARKS else [NOTE]
+            yield part, [] if part.lower() in SENTENCE_BOUNDARIES else [NOTE]
         else:
             for token in _TOKEN.findall(part):
                 yield token, tokeniser.split(spoken_text(token))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar, get_type_hints
 
 import msgspec
 import numpy as np
@@ -19,6 +19,7 @@ from aar.errors import AarError
 from aar.files.text import write_new
 from aar.progress import log
 
+P = ParamSpec("P")
 Result = TypeVar("Result")
 _MARK = "made-by-aar-train"  # holds the digest of the run's inputs
 _LOCK = "lock"
@@ -28,13 +29,14 @@ _LOCK = "lock"
 class Workspace:
     folder: Path
 
-    def stage(self, name: str, kind: type[Result], compute: Callable[[], Result]) -> Result:
-        """The stage's result: from an earlier run with the same inputs, or else computed now."""
-        path = self.folder / f"{name}.msgpack"
+    def stage(self, function: Callable[P, Result], *arguments: P.args, **named: P.kwargs) -> Result:
+        """The function's result: from an earlier run with the same inputs, or else computed now."""
+        path = self.folder / f"{function.__name__}.msgpack"
         if path.exists():
-            log.info("Resuming: the %s stage is done already", name)
+            log.info("Resuming: the %s stage is done already", function.__name__)
         else:
-            write_new(path, [_encode(compute())], overwrite=False)
+            write_new(path, [_encode(function(*arguments, **named))], overwrite=False)
+        kind = get_type_hints(function)["return"]
         return msgspec.msgpack.decode(path.read_bytes(), type=kind, dec_hook=_rebuild)
 
 

@@ -7,25 +7,33 @@ there every state scores alike, so only the wrong one also falls far below the b
 
 import zlib
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from aar.acoustic import gmm_estimation
 from aar.acoustic.gmm import expand
-from aar.acoustic.gmm_stream import GmmScorer, GmmStream
+from aar.acoustic.gmm_stream import GmmScorer, GmmStream, GmmSystem
 from aar.acoustic.topology import Topology
 from aar.acoustic.tree import BACKGROUND, FIRST_SPEECH_STATE
+from aar.progress import log
 from aar.search.alignment import align
 from aar.search.scorer import TableScorer, WeightedScores
 from aar.search.word_hmms import build_word_hmms
-from aar.training.accumulate import Passes, labelled_frames
-from aar.training.dataset import SpeakerBatch
+from aar.streams import PRIMARY
+from aar.training.accumulate import aligned_frames, update_gmm
+from aar.training.dataset import SpeakerBatch, Trained, TrainingSet
 from aar.training.duplicates import find_duplicates
-from aar.training.gmm import Aligning
-from aar.training.holdout import TrainingUtterance, shuffled
+from aar.training.features import subset
+from aar.training.gmm import mono_sample, train_mono, train_tri
+from aar.training.holdout import shuffled
 from aar.training.left_out import LeftOut, leave_out
+from aar.training.run import TrainingRun
 
+_FEWEST_TO_JUDGE = 20  # utterances
+_MANY_WRONG = 0.05  # share of the utterances
 _FOLDS, _DECOYS = 8, 2
 _REACH, _DRAWS = 15, 4  # a decoy's word is drawn from those this near in order of length
 _USUAL = 90  # the percentile of the gains that stands for a right transcript
@@ -34,7 +42,7 @@ _LOW_GAIN, _HIGH_DEFICIT = 0.45, 1.5  # times those of a right transcript
 
 
 class Fits(NamedTuple):
-    """Of each utterance's transcript, in the voices' order. NaN where there is nothing to judge."""
+    """Of each utterance's transcript, in the data's order. NaN where there is nothing to judge."""
 
     gains: np.ndarray  # from the decoys' score, 0, to that of each frame's best state, 1
     deficits: np.ndarray  # nats below the best states, for each frame of speech
@@ -53,47 +61,52 @@ class Fits(NamedTuple):
         return (self.gains < _LOW_GAIN * usual) & (self.deficits > _HIGH_DEFICIT * usual_deficit)
 
 
-class Cleaned(NamedTuple):
-    recordings: list[TrainingUtterance]
+@dataclass(frozen=True)
+class Cleaned:
+    kept: np.ndarray  # (utterances,)
     left_out: list[LeftOut]
     transcripts_fit: bool  # see `Summary`
 
 
-def cross_validated(passes: Passes, aligning: Aligning) -> list[GmmStream]:
-    """For each fold of the utterances, the Gaussians as the other folds estimate them.
+def clean_up(run: TrainingRun, tri: Trained) -> tuple[Cleaned, Trained]:
+    """Judge every transcript by the triphones. If many are wrong, train again without those."""
+    data = tri.data
+    if len(data.utterances) < _FEWEST_TO_JUDGE or not run.config.training.check_transcripts:
+        return drop_faulty(data, None), tri
+    fits = transcript_fits(run, data, tri.system, _cross_validated(run, tri))
+    if fits.wrong.mean() > _MANY_WRONG:
+        log.info("%.0f%% of the transcripts seem wrong; checking again", 100 * fits.wrong.mean())
+        trusted = subset(run, data, list(compress(data.utterances, ~fits.wrong)), "trusted")
+        trusted = trusted.with_cmn(trusted.speech_mean())
+        tri = train_tri(run, trusted, train_mono(run, mono_sample(trusted)))
+        fits = transcript_fits(run, data, tri.system, _cross_validated(run, tri))
+        trusted.delete_cepstra()
+    if not fits.telling:
+        log.warning(
+            "%s: the transcripts fit the audio little better than wrong ones would; check that "
+            "the rows or names are not shifted. Very noisy or very little speech does this too",
+            run.corpus,
+        )
+    return drop_faulty(data, fits), tri
 
-    A model that has learned from a wrong transcript would partly confirm it.
-    """
-    tree, stream, _ = aligning
 
-    def add(voice: SpeakerBatch, moments: np.ndarray) -> None:
-        terms = expand(passes.features(voice, stream.projection))
-        states = passes.frame_states(voice, tree)
-        folds = np.repeat(_folds(voice, _FOLDS), np.diff(voice.starts))
-        for fold, own in enumerate(moments):
-            frames = labelled_frames(states, np.flatnonzero(folds == fold))
-            gmm_estimation.accumulate(own, stream.gmm, terms, frames)
-
-    (moments,) = passes.total(add, [(_FOLDS, *stream.gmm.natural_parameters.shape)], "Estimating")
-    return [passes.updated(stream, np.delete(moments, n, 0).sum(axis=0)) for n in range(_FOLDS)]
-
-
-def transcript_fits(passes: Passes, aligning: Aligning, streams: Sequence[GmmStream]) -> Fits:
+def transcript_fits(
+    run: TrainingRun, data: TrainingSet, system: GmmSystem, streams: Sequence[GmmStream]
+) -> Fits:
     """Each utterance is judged by its fold's stream."""
-    tree, stream, self_loops = aligning
-    models, decoys = build_word_hmms(passes.topology, tree, self_loops), _Decoys(passes.topology)
-    shares = np.ones((len(passes.topology.sizes), 1), np.float32)
+    hmms, decoys = (
+        build_word_hmms(run.topology, system.tree, system.self_loops),
+        _Decoys(run.topology),
+    )
+    weights, penalty = np.ones((len(run.topology.sizes), 1), "f4"), run.config.weights.pause_penalty
 
     def fit(words: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
-        frames = np.arange(len(scores))
-        onsets = np.zeros(len(scores), np.float32)
-        evidence = WeightedScores(
-            [TableScorer(scores)], shares, onsets, passes.config.weights.pause_penalty
-        )
-        own = align(models, words, evidence)
-        assert own  # clips too short for their text were left out
-        others = [found for text in decoys.make(words) if (found := align(models, text, evidence))]
-        states, best = own.frame_states, scores.max(axis=1)
+        frames, onsets = np.arange(len(scores)), np.zeros(len(scores), np.float32)
+        weighted = WeightedScores([TableScorer(scores)], weights, onsets, penalty)
+        path = align(hmms, words, weighted)
+        assert path  # utterances too short for their text were left out
+        others = [other for text in decoys.make(words) if (other := align(hmms, text, weighted))]
+        states, best = path.frame_states, scores.max(axis=1)
         if not others:
             return np.nan, np.nan
         judged = states != BACKGROUND  # a note or a numeral may be anything
@@ -102,39 +115,54 @@ def transcript_fits(passes: Passes, aligning: Aligning, streams: Sequence[GmmStr
         speech = max(np.count_nonzero(states >= FIRST_SPEECH_STATE), 1)
         return 1 - deficit / (by_chance + 1e-6), deficit / speech
 
-    def fits(voice: SpeakerBatch) -> list[tuple[float, float]]:
-        features = passes.features(voice, stream.projection)
-        parts, folds = np.split(features, voice.starts[1:-1]), _folds(voice, len(streams))
+    def batch_fits(batch: SpeakerBatch) -> list[tuple[float, float]]:
+        features, folds = batch.features(streams[0].projection), _folds(batch, len(streams))
         return [
-            fit(words, GmmScorer(streams[fold], own).scores())
-            for words, own, fold in zip(voice.transcripts, parts, folds, strict=True)
+            fit(words, GmmScorer(streams[fold], features[span]).scores())
+            for words, span, fold in zip(
+                batch.transcripts, batch.timeline.spans, folds, strict=True
+            )
         ]
 
-    return Fits(*np.concatenate(list(passes.each(fits, "Checking transcripts"))).T)
+    return Fits(*np.concatenate(list(run.map(batch_fits, data, "Checking transcripts"))).T)
 
 
-def clean(voices: Sequence[SpeakerBatch], fits: Fits | None) -> Cleaned:
+def drop_faulty(data: TrainingSet, fits: Fits | None) -> Cleaned:
     """Drop the wrong transcripts. Of copies, keep the first with the text that fits best."""
-    recordings = [recording for voice in voices for recording in voice.recordings]
-    transcripts_fit = fits is None or fits.telling
-    fits = fits or Fits(*np.full((2, len(recordings)), np.nan))
+    utterances, transcripts_fit = data.utterances, fits is None or fits.telling
+    fits = fits or Fits(*np.full((2, len(utterances)), np.nan))
     reasons = dict.fromkeys(np.flatnonzero(fits.wrong).tolist(), "text does not match the audio")
-    for group in find_duplicates(voices):
-        copies = [place for place in group.tolist() if place not in reasons]
-        if copies:
-            words = recordings[max(copies, key=fits.gains.__getitem__)].words
-            kept = next(place for place in copies if recordings[place].words == words)
-            reason = f"same audio as {recordings[kept].utterance.name}"
+    for group in find_duplicates(data):
+        if copies := [place for place in group.tolist() if place not in reasons]:
+            words = utterances[max(copies, key=fits.gains.__getitem__)].words
+            kept = next(place for place in copies if utterances[place].words == words)
+            reason = f"same audio as {utterances[kept].utterance.name}"
             reasons |= {place: reason for place in copies if place != kept}
-    return Cleaned(
-        [recording for place, recording in enumerate(recordings) if place not in reasons],
-        [leave_out(recordings[place], reasons[place]) for place in sorted(reasons)],
-        transcripts_fit,
-    )
+    left_out = [leave_out(utterances[place], reasons[place]) for place in sorted(reasons)]
+    return Cleaned(~np.isin(range(len(utterances)), list(reasons)), left_out, transcripts_fit)
 
 
-def _folds(voice: SpeakerBatch, count: int) -> list[int]:
-    return [shuffled(recording.utterance.name) % count for recording in voice.recordings]
+def _cross_validated(run: TrainingRun, trained: Trained) -> list[GmmStream]:
+    """For each fold of the utterances, the Gaussians as the other folds estimate them.
+
+    A model that has learned from a wrong transcript would partly confirm it.
+    """
+    tree, stream = trained.system.tree, trained.system.gmms[PRIMARY]
+
+    def add(batch: SpeakerBatch, by_fold: np.ndarray) -> None:
+        terms, states = expand(batch.features(stream.projection)), run.frame_states(batch, tree)
+        folds = np.repeat(_folds(batch, _FOLDS), np.diff(batch.timeline.starts))
+        for fold, statistics in enumerate(by_fold):
+            frames = aligned_frames(states, np.flatnonzero(folds == fold))
+            gmm_estimation.accumulate(statistics, stream.gmm, terms, frames)
+
+    shape = (_FOLDS, *stream.gmm.natural_parameters.shape)
+    (by_fold,) = run.accumulate(add, trained.data, [shape], "Estimating")
+    return [update_gmm(run, stream, np.delete(by_fold, n, 0).sum(axis=0)) for n in range(_FOLDS)]
+
+
+def _folds(batch: SpeakerBatch, count: int) -> list[int]:
+    return [shuffled(item.utterance.name) % count for item in batch.utterances]
 
 
 class _Decoys:
@@ -159,9 +187,9 @@ class _Decoys:
         rank, count = self._rank[word], len(self._by_size)
         reach = min(_REACH, count // 8 + 1)
         lowest = [max(rank - reach, 0)] * _DRAWS + [0] * _DRAWS  # then any shorter word will do
-        own = set(self._lexicon.syllables_of(word).tolist())
+        original = set(self._lexicon.syllables_of(word).tolist())
         for other in self._by_size[random.integers(lowest, min(rank + reach + 1, count))].tolist():
             syllables = self._lexicon.syllables_of(other).tolist()
-            if 2 * sum(syllable in own for syllable in syllables) <= len(syllables):
+            if 2 * sum(syllable in original for syllable in syllables) <= len(syllables):
                 return int(other)
         return word

@@ -1,198 +1,143 @@
-"""Analyse the training audio once, and keep its features on disk."""
+"""The training data: utterances, grouped in batches of one speaker, with their features on disk."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from aar.acoustic.topology import Topology
-from aar.config import Config
-from aar.errors import AarError
-from aar.language.lexicon import FIRST_PHONE
-from aar.progress import track
-from aar.ragged import ranges, starts_of
-from aar.signal.chunks import Chunk, Voice, analyse_clip, group_by_speaker, map_mean
-from aar.signal.features import CepstralExtractor
-from aar.text.g2p_rules import Rules
-from aar.training.holdout import TrainingUtterance
-from aar.workers import Workers
-
-_SLOWEST_SYLLABLE = 1.0  # seconds, on average; slower speech has words that its text lacks
+from aar.acoustic.fmllr import apply_fmllr
+from aar.acoustic.gmm_stream import GmmSystem, Projection
+from aar.corpus.utterance import Utterance
+from aar.files.notes import NOTE
+from aar.search.alignment import Alignment
+from aar.signal.chunks import CEPSTRA, Chunk, Timeline
+from aar.signal.cmn import map_mean
 
 
-class Labels(NamedTuple):
-    """The automatic annotation of a voice: the states passed through, as in an `Alignment`."""
+@dataclass(frozen=True, eq=False)
+class TrainingUtterance:
+    utterance: Utterance
+    words: list[str]
+    seconds: float
+    rate: int  # Hz; that of the telephone if the audio holds no more
+    bulletin_part: str = ""  # if it was cut from a bulletin; those of one part are adapted together
 
-    rows: np.ndarray
-    neighbours: np.ndarray
-    lengths: np.ndarray
+    @property
+    def speaker(self) -> str:
+        return self.utterance.speaker
+
+    @property
+    def spoken(self) -> list[str]:
+        return without_notes(self.words)
 
 
-class ExtraAnalysis(NamedTuple):
-    """The clips that hold rare syllables, with another frame size and rate."""
+def without_notes(words: list[str]) -> list[str]:
+    return [word for word in words if word != NOTE]
+
+
+class ExtraFraming(NamedTuple):
+    """Multiple frame size and rate: the chunks that hold rare syllables, with another framing."""
 
     path: Path
-    clips: np.ndarray  # their numbers in the voice
-    starts: np.ndarray  # (clips + 1,) frames
+    chunks: np.ndarray  # their numbers in the batch
+    starts: np.ndarray  # (chunks + 1,) frames
     speed: float  # its frames for each base frame
 
 
-@dataclass
+@dataclass(frozen=True)
 class SpeakerBatch:
-    recordings: list[TrainingUtterance]
+    """Up to five minutes of one speaker: the unit of CMN, of fMLLR and of parallel work."""
+
+    utterances: list[TrainingUtterance]
     transcripts: list[np.ndarray]  # word numbers
-    clips: list[Chunk]
-    path: Path
-    extras: list[ExtraAnalysis]
-    speech_sum: np.ndarray  # of the speech frames' features
-    mean: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
-    labels: Labels = field(default_factory=lambda: Labels(*np.zeros((3, 0), np.int32)))
-    transforms: dict[str, np.ndarray] = field(default_factory=dict)  # by stream
+    chunks: list[Chunk]  # one for each utterance, without its inputs
+    path: Path  # of their cepstra, end to end
+    speech_sum: np.ndarray  # of the speech frames' cepstra
+    encoded: list[dict[str, Path]] = field(default_factory=list)  # each chunk's encoder outputs
+    extras: list[ExtraFraming] = field(default_factory=list)
+    mean: np.ndarray = field(default_factory=lambda: np.zeros(1, np.float32))  # that CMN takes
+    alignment: Alignment | None = None
+    fmllr: dict[str, np.ndarray] = field(default_factory=dict)  # by GMM stream's input
 
-    def __post_init__(self) -> None:
-        self.starts = starts_of(np.array([clip.frames for clip in self.clips]))
-        self.speech_frames = sum(len(clip.speech) for clip in self.clips)
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self.chunks)
 
-    def load(self, extra: ExtraAnalysis | None = None) -> np.ndarray:
-        """Normalised features, of the base analysis or of an extra one."""
-        features = np.load(extra.path if extra else self.path)
-        features -= self.mean
-        return features
+    @property
+    def speech_frames(self) -> int:
+        return int(np.count_nonzero(self.timeline.speech))
 
+    @property
+    def aligned(self) -> Alignment:
+        assert self.alignment
+        return self.alignment
 
-class _Analysed(NamedTuple):
-    recording: TrainingUtterance
-    words: np.ndarray
-    clip: Chunk
-    analyses: list[np.ndarray]  # the base one, then any extra ones
+    def projected(self, projection: Projection, extra: ExtraFraming | None = None) -> np.ndarray:
+        """(frames, size) after CMN and the projection."""
+        cepstra = np.load((extra or self).path)
+        cepstra -= self.mean
+        return projection.apply(cepstra, (extra or self.timeline).starts)
+
+    def features(self, projection: Projection, extra: ExtraFraming | None = None) -> np.ndarray:
+        """The same after fMLLR, once there is a transform."""
+        return apply_fmllr(self.fmllr.get(projection.input), self.projected(projection, extra))
+
+    def load_chunks(self) -> list[Chunk]:
+        """The chunks as the front end gave them."""
+        cepstra, chunks = np.load(self.path), []
+        for chunk, span, paths in zip(self.chunks, self.timeline.spans, self.encoded, strict=True):
+            inputs = {name: np.load(path, mmap_mode="r") for name, path in paths.items()}
+            chunks.append(replace(chunk, inputs={CEPSTRA: cepstra[span], **inputs}))
+        return chunks
 
 
 @dataclass(frozen=True)
-class Analyser:
-    config: Config
-    rules: Rules
-    front_end: CepstralExtractor
-    topology: Topology
-    folder: Path
-    workers: Workers
+class TrainingSet:
+    batches: list[SpeakerBatch]
+    curve: tuple[float, ...] = ()  # each alignment's log-likelihood ratio, in nats a frame
 
-    def analyse(
-        self, recordings: Sequence[TrainingUtterance], label: str
-    ) -> tuple[list[SpeakerBatch], list[tuple[TrainingUtterance, AarError]]]:
-        """Voices from the recordings whose audio can hold their text, and the others' faults."""
+    @property
+    def utterances(self) -> list[TrainingUtterance]:
+        return [utterance for batch in self.batches for utterance in batch.utterances]
 
-        def make(
-            item: tuple[str, list[TrainingUtterance]],
-        ) -> tuple[SpeakerBatch | None, dict[int, AarError]]:
-            kept, errors = [], {}
-            for place, recording in enumerate(item[1]):
-                try:
-                    kept.append(self._clip(recording))
-                except AarError as error:
-                    errors[place] = error
-            return self._voice(item[0], kept) if kept else None, errors
+    @property
+    def frames(self) -> int:
+        return sum(batch.timeline.frames for batch in self.batches)
 
-        groups, voices, faults = _named_groups(recordings, label), [], []
-        made = track(self.workers.map(make, groups), "Analysing", len(groups))
-        for (_, group), (voice, errors) in zip(groups, made, strict=True):
-            voices += [voice] if voice else []
-            faults += [(group[place], error) for place, error in errors.items()]
-        return voices, faults
+    @property
+    def speech_frames(self) -> int:
+        return sum(batch.speech_frames for batch in self.batches)
 
-    def regroup(
-        self, voices: Sequence[SpeakerBatch], recordings: Sequence[TrainingUtterance], label: str
-    ) -> list[SpeakerBatch]:
-        """New voices of some of these voices' recordings, with no second analysis."""
-        places = {item: (voice, n) for voice in voices for n, item in enumerate(voice.recordings)}
-        return [
-            self._voice(name, [_analysed(*places[item]) for item in group])
-            for name, group in _named_groups(recordings, label)
-        ]
+    def __add__(self, other: "TrainingSet") -> "TrainingSet":
+        return TrainingSet(self.batches + other.batches, self.curve)
 
-    def _voice(self, name: str, parts: list[_Analysed]) -> SpeakerBatch:
-        recordings, transcripts, clips, analyses = map(list, zip(*parts, strict=True))
-        voice = Voice(clips, np.concatenate([own[0] for own in analyses]))
-        np.save(path := self.folder / f"{name}.npy", voice.features)
-        speech_sum = voice.features[voice.speech].sum(axis=0, dtype=np.float64)
-        return SpeakerBatch(
-            recordings, transcripts, clips, path, self._extras(name, analyses), speech_sum
-        )
+    def updated(self, name: str, values: Iterable[object]) -> "TrainingSet":
+        """With a new value of this field in each batch."""
+        pairs = zip(self.batches, values, strict=True)
+        return replace(self, batches=[replace(batch, **{name: v}) for batch, v in pairs])  # type: ignore[arg-type]
 
-    def _clip(self, recording: TrainingUtterance) -> _Analysed:
-        path, lexicon, training = (
-            recording.utterance.source,
-            self.topology.lexicon,
-            self.config.training,
-        )
-        words = lexicon.encode(recording.words)
-        firsts = lexicon.word_starts[words]
-        syllables = lexicon.word_syllables[ranges(firsts, lexicon.word_starts[words + 1] - firsts)]
-        rare = (lexicon.examples[syllables] < training.rare_examples) & (syllables >= FIRST_PHONE)
-        framings = [None, *(training.extra_analyses if rare.any() else [])]
-        samples = recording.samples(self.config.features.rate)
-        found = analyse_clip(samples, self.front_end, self.config.segmentation, framings=framings)
-        if found is None:
-            raise AarError(f"{path}: no speech was found in it; check the recording")
-        clip, analyses = found
-        spoken = len(clip.speech) * self.front_end.step
-        mismatch = (
-            f"{path}: {spoken:.1f} s of speech is too {{}} for {len(words)} words; check its text"
-        )
-        if clip.frames < self.topology.sizes[syllables].sum():
-            raise AarError(mismatch.format("little"))
-        if spoken > _SLOWEST_SYLLABLE * (len(syllables) + 3) and syllables.min() >= FIRST_PHONE:
-            raise AarError(mismatch.format("much"))
-        return _Analysed(recording, words, clip, analyses)
+    def speech_mean(self, prior: np.ndarray | None = None) -> np.ndarray:
+        """Of the speech frames' cepstra, drawn toward any `prior`."""
+        total, frames = np.sum([b.speech_sum for b in self.batches], axis=0), self.speech_frames
+        return total / frames if prior is None else map_mean(total, frames, prior)
 
-    def _extras(self, name: str, analyses: list[list[np.ndarray]]) -> list[ExtraAnalysis]:
-        clips = np.flatnonzero([len(own) > 1 for own in analyses])
-        if not len(clips):
-            return []
-        base, extras = np.concatenate([analyses[clip][0] for clip in clips]), []
-        for number, (_, step_ms) in enumerate(self.config.training.extra_analyses, 1):
-            parts = [analyses[clip][number] for clip in clips]
-            features = np.concatenate(parts)
-            # Group delay follows the window and deltas follow the step, so match the base's scale.
-            features = (features - features.mean(axis=0)) * (
-                base.std(axis=0) / features.std(axis=0)
-            )
-            np.save(path := self.folder / f"{name}-{number}.npy", features + base.mean(axis=0))
-            steps = map(self.front_end.step_samples, (self.config.features.step_ms, step_ms))
-            starts = starts_of(np.array([len(part) for part in parts]))
-            extras.append(ExtraAnalysis(path, clips, starts, next(steps) / next(steps)))
-        return extras
+    def with_cmn(self, prior: np.ndarray) -> "TrainingSet":
+        means = (map_mean(b.speech_sum, b.speech_frames, prior) for b in self.batches)
+        return self.updated("mean", means)
+
+    def delete_cepstra(self) -> None:
+        for batch in self.batches:
+            stored: Sequence[SpeakerBatch | ExtraFraming] = [batch, *batch.extras]
+            for item in stored:
+                item.path.unlink(missing_ok=True)
 
 
-def _named_groups(
-    recordings: Sequence[TrainingUtterance], label: str
-) -> list[tuple[str, list[TrainingUtterance]]]:
-    groups = group_by_speaker(
-        [item.voice or item.speaker for item in recordings], [item.seconds for item in recordings]
-    )
-    return [(f"{label}-{n}", [recordings[i] for i in group]) for n, group in enumerate(groups)]
+@dataclass(frozen=True)
+class Trained:
+    """What a GMM stage gives: its system, and its data with their alignments and transforms."""
 
-
-def _analysed(voice: SpeakerBatch, number: int) -> _Analysed:
-    """One of a voice's utterances, read back."""
-    places = [(voice.path, voice.starts, number)]
-    for extra in voice.extras:
-        if number in extra.clips:
-            places.append((extra.path, extra.starts, int(extra.clips.searchsorted(number))))
-    analyses = [
-        np.array(np.load(path, mmap_mode="r")[starts[at] : starts[at + 1]])
-        for path, starts, at in places
-    ]
-    clip = voice.clips[number]
-    return _Analysed(voice.recordings[number], voice.transcripts[number], clip, analyses)
-
-
-def normalise_voices(voices: Sequence[SpeakerBatch], prior: np.ndarray | None = None) -> np.ndarray:
-    """Set each voice's mean, and return the mean of them all, drawn toward any `prior`."""
-    total = np.sum([voice.speech_sum for voice in voices], axis=0)
-    frames = sum(voice.speech_frames for voice in voices)
-    overall = total / frames if prior is None else map_mean(total, frames, prior)
-    for voice in voices:
-        voice.mean = map_mean(voice.speech_sum, voice.speech_frames, overall)
-    return overall.astype(np.float32)
+    data: TrainingSet
+    system: GmmSystem

@@ -4,14 +4,13 @@ A coarse fingerprint finds each one's nearest other. Their waveforms then decide
 one sentence share its outline but never its detail.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from aar.training.dataset import SpeakerBatch
+from aar.files.audio import read_samples
+from aar.training.dataset import SpeakerBatch, TrainingSet
 
 _CEPSTRA = slice(1, 9)  # the columns that are compared; energy is alike in all speech
 _BINS = 12  # of time, in a fingerprint
@@ -22,29 +21,30 @@ _FINER = 4  # lags to a sample, since a copy may start between two
 _BLOCK = 512  # utterances at a time
 
 
-def find_duplicates(voices: Sequence[SpeakerBatch]) -> list[np.ndarray]:
-    """Each group of copies, as places among all the voices' utterances."""
-    places = [(voice, number) for voice in voices for number in range(len(voice.clips))]
+def find_duplicates(data: TrainingSet) -> list[np.ndarray]:
+    """Each group of copies, as places among the data's utterances."""
+    places = [(batch, number) for batch in data.batches for number in range(len(batch.chunks))]
     prints = np.array([_fingerprint(_cepstra(*place)) for place in places])
-    lengths = np.array([np.ptp(voice.clips[number].segments) for voice, number in places])
-    recordings = [voice.recordings[number] for voice, number in places]
+    lengths = np.array([np.ptp(batch.chunks[number].segments) for batch, number in places])
+    sources = [item.utterance.source for item in data.utterances]
     pairs = [
         (one, other)
         for one, other in _nearest_pairs(prints, lengths)
-        if _correlation(recordings[one].samples(_RATE), recordings[other].samples(_RATE)) > _SAME
+        if _correlation(read_samples(sources[one], _RATE), read_samples(sources[other], _RATE))
+        > _SAME
     ]
     if not pairs:
         return []
     links = coo_array((np.ones(len(pairs)), np.transpose(pairs)), (len(places), len(places)))
     _, groups = connected_components(links, directed=False)
     members = np.split(groups.argsort(kind="stable"), np.bincount(groups).cumsum()[:-1])
-    return [own for own in members if len(own) > 1]
+    return [group for group in members if len(group) > 1]
 
 
-def _cepstra(voice: SpeakerBatch, number: int) -> np.ndarray:
+def _cepstra(batch: SpeakerBatch, number: int) -> np.ndarray:
     """(frames, cepstra) from the utterance's first speech to its last."""
-    segments = voice.starts[number] + voice.clips[number].segments
-    return np.array(np.load(voice.path, mmap_mode="r")[segments[0, 0] : segments[-1, 1], _CEPSTRA])
+    segments = batch.timeline.starts[number] + batch.chunks[number].segments
+    return np.array(np.load(batch.path, mmap_mode="r")[segments[0, 0] : segments[-1, 1], _CEPSTRA])
 
 
 def _fingerprint(cepstra: np.ndarray) -> np.ndarray:
@@ -63,9 +63,8 @@ def _nearest_pairs(prints: np.ndarray, lengths: np.ndarray) -> list[tuple[int, i
         columns = np.arange(lengths.searchsorted(lengths[start] - 2 * _SLACK), rows[-1] + 1)
         likeness = np.where(columns < rows[:, None], prints[rows] @ prints[columns].T, 0)
         alike = likeness.max(axis=1) > _ALIKE
-        pairs += zip(
-            order[rows[alike]], order[columns[likeness.argmax(axis=1)[alike]]], strict=True
-        )
+        nearest = columns[likeness.argmax(axis=1)]
+        pairs += zip(order[rows[alike]], order[nearest[alike]], strict=True)
     return pairs
 
 

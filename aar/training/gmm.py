@@ -1,149 +1,152 @@
-"""The ladder of acoustic models: each rung's alignment teaches a finer one."""
+"""The GMM stages: monophones, triphones, LDA+MLLT and SAT. Each aligns the speech for the next."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
 from aar.acoustic import gmm_estimation
-from aar.acoustic.gmm_stream import GmmStream, Projection
+from aar.acoustic.gmm_stream import GmmStream, GmmSystem, Projection
 from aar.acoustic.tree import FIRST_SPEECH_STATE, DecisionTree
 from aar.progress import log
-from aar.signal.features import STREAMS
-from aar.training.accumulate import Passes
-from aar.training.initial_alignment import annotate
+from aar.streams import GMM_STREAMS, PRIMARY, STREAMS
+from aar.training.accumulate import (
+    cluster_states,
+    estimate_fmllr,
+    estimate_lda_mllt,
+    estimate_self_loops,
+    force_align,
+    initial_stream,
+    reestimate,
+)
+from aar.training.dataset import Trained, TrainingSet
+from aar.training.initial_alignment import initial_alignment
+from aar.training.run import TrainingRun
 
-_FIRST_FRAMES = 200_000  # the first models learn from about this much
-FIRST_MIXTURES = (1, 1, 2, 2, 4, 4, 8, 8)  # at each of their alignments
-_ROUGH_MIXTURES = 4  # for models that only serve to align
+MONO_MIXTURES = (1, 1, 2, 2, 4, 4, 8, 8)  # at each of the monophones' alignments
+_MONO_FRAMES = 200_000  # a sample of about this size is enough for them
+_ROUGH_MIXTURES = 4  # for systems that only serve to align
 _FRAMES_PER_GAUSSIAN = 20  # a state grows no more Gaussians than leave each this many
+_UNPROJECTED = Projection.identity(STREAMS[PRIMARY].input)
 
 
-@dataclass(frozen=True)
-class Rung:
-    tree: DecisionTree
-    streams: dict[str, GmmStream]
+def mono_sample(data: TrainingSet) -> TrainingSet:
+    return TrainingSet(data.batches[:: max(1, round(data.frames / _MONO_FRAMES))])
 
 
-class Aligning(NamedTuple):
-    """All that aligning speech takes."""
-
-    tree: DecisionTree
-    stream: GmmStream
-    self_loops: np.ndarray
-
-
-def bootstrap(passes: Passes) -> Aligning:
-    """From no model to small ones of sounds in context."""
-    frames = sum(voice.starts[-1] for voice in passes.voices)
-    sample = replace(passes, voices=passes.voices[:: max(1, round(frames / _FIRST_FRAMES))])
-    tree, stream = first_models(sample)
-    passes.realign(tree, stream, sample.durations(tree)[1])
-    tree, stream = context_models(passes)
-    return Aligning(tree, stream, passes.durations(tree)[1])
+def train_mono(
+    run: TrainingRun, data: TrainingSet, mixtures: Sequence[int] = MONO_MIXTURES
+) -> Trained:
+    """Context-free phone states, from the group-delay segments paired with the syllables."""
+    data = data.updated("alignment", (initial_alignment(b, run.topology) for b in data.batches))
+    tree = cluster_states(run, data, _UNPROJECTED, 4 * run.topology.no_context, in_context=False)
+    stream = initial_stream(run, data, tree, _UNPROJECTED)
+    for most in mixtures:
+        data = _realign(run, data, tree, stream)
+        stream = reestimate(run, data, tree, _split(run, stream, most))
+    return _trained(run, data, tree, {PRIMARY: stream})
 
 
-def climb(passes: Passes, start: Aligning) -> Rung:
-    """On to mixtures for every stream, leaving the voices labelled and adapted."""
-    units, training, tree = passes.config.units, passes.config.training, start.tree
-    passes.realign(*start)
-    projections = {name: _plain(name) for name in STREAMS}
-    if training.projected_size:
+def train_tri(run: TrainingRun, data: TrainingSet, previous: Trained) -> Trained:
+    """A small system of phones in context."""
+    data = force_align(run, replace(data, curve=previous.data.curve), previous.system)
+    tree = cluster_states(run, data, _UNPROJECTED, _states_due(run, data) // 2, in_context=True)
+    stream = _mix_up(run, data, tree, initial_stream(run, data, tree, _UNPROJECTED))
+    return _trained(run, data, tree, {PRIMARY: stream})
+
+
+def train_lda_mllt(
+    run: TrainingRun, data: TrainingSet, previous: Trained
+) -> tuple[Trained, dict[str, Projection]]:
+    """Each GMM stream's projection, and the triphones again in the primary one's space."""
+    data = force_align(run, replace(data, curve=previous.data.curve), previous.system)
+    tree, streams = previous.system.tree, [STREAMS[name] for name in GMM_STREAMS]
+    projections = {stream.name: Projection.identity(stream.input) for stream in streams}
+    if run.config.training.projected_size:
         log.info("Learning projections")
-        projections = {name: passes.project(tree, name) for name in STREAMS}
-    stream = _grow(passes, tree, passes.new_stream(tree, projections["mfcc"]), _ROUGH_MIXTURES)
-    passes.adapt(tree, stream)
-    _realign(passes, tree, passes.reestimate(tree, stream))
+        projections = {s.name: estimate_lda_mllt(run, data, tree, s) for s in streams}
+    stream = _mix_up(run, data, tree, initial_stream(run, data, tree, projections[PRIMARY]))
+    return _trained(run, data, tree, {PRIMARY: stream}), projections
 
+
+def train_sat(run: TrainingRun, previous: Trained, projections: dict[str, Projection]) -> Trained:
+    """The final states, and each GMM stream's Gaussians, by speaker-adaptive training."""
+    units, tree, stream = run.config.units, previous.system.tree, previous.system.gmms[PRIMARY]
+    data = estimate_fmllr(run, previous.data, tree, stream)
+    data = _realign(run, data, tree, reestimate(run, data, tree, stream))
     if units.tied:
-        tree = passes.build_tree(projections["mfcc"], _states_due(passes), in_context=True)
+        tree = cluster_states(run, data, stream.projection, _states_due(run, data), in_context=True)
     else:
-        heard = np.flatnonzero(passes.topology.lexicon.examples).max() + 1
-        tree = DecisionTree.untied(passes.topology.sizes[:heard])
-    streams = {}
-    for name in STREAMS:
+        syllables = np.flatnonzero(run.topology.lexicon.examples).max() + 1
+        tree = DecisionTree.untied(run.topology.sizes[:syllables])
+    gmms = {}
+    for name, projection in projections.items():
         log.info("Training %s mixtures for %d states", name, tree.size)
-        stream = passes.new_stream(tree, projections[name])
-        passes.adapt(tree, stream)
-        stream = _grow(passes, tree, stream, _ROUGH_MIXTURES)
-        passes.adapt(tree, stream)
-        streams[name] = _grow(passes, tree, stream, units.most_mixtures)
-        if name == "mfcc" and units.tied:
-            _realign(passes, tree, streams[name])
-    return Rung(tree, streams)
+        stream = initial_stream(run, data, tree, projection)
+        for most in (_ROUGH_MIXTURES, units.most_mixtures):
+            data = estimate_fmllr(run, data, tree, stream)
+            gmms[name] = stream = _mix_up(run, data, tree, stream, most)
+        if name == PRIMARY and units.tied:
+            data = _realign(run, data, tree, stream)
+    return _trained(run, data, tree, gmms)
 
 
-def label_newcomers(newcomers: Passes, rung: Rung, self_loops: np.ndarray) -> None:
-    """Align and adapt voices that the models have not learned from."""
+def align_fmllr(run: TrainingRun, data: TrainingSet, system: GmmSystem) -> TrainingSet:
+    """Align and adapt speakers that the system has not learned from."""
     for _ in range(2):
-        newcomers.realign(rung.tree, rung.streams["mfcc"], self_loops)
-        for stream in rung.streams.values():
-            newcomers.adapt(rung.tree, stream)
+        data = force_align(run, data, system)
+        for stream in system.gmms.values():
+            data = estimate_fmllr(run, data, system.tree, stream)
+    return data
 
 
-def take_in(everyone: Passes, rung: Rung) -> Rung:
-    """Let the mixtures learn from voices that were held back."""
-    streams = {}
-    for name, stream in rung.streams.items():
-        streams[name] = _grow(
-            everyone,
-            rung.tree,
-            everyone.reestimate(rung.tree, stream),
-            everyone.config.units.most_mixtures,
-        )
-    return Rung(rung.tree, streams)
+def continue_training(run: TrainingRun, data: TrainingSet, system: GmmSystem) -> Trained:
+    """The system's Gaussians on more aligned data, and as many more as that allows."""
+    tree, most = system.tree, run.config.units.most_mixtures
+    gmms = {
+        name: _mix_up(run, data, tree, reestimate(run, data, tree, stream), most)
+        for name, stream in system.gmms.items()
+    }
+    return _trained(run, data, tree, gmms)
 
 
-def first_models(
-    passes: Passes, gmm: Sequence[int] = FIRST_MIXTURES
-) -> tuple[DecisionTree, GmmStream]:
-    """Models of each sound's parts, from the segments paired with syllables."""
-    for voice in passes.voices:
-        voice.labels = annotate(voice, passes.topology, passes.config.features.step_ms / 1000)
-    tree = passes.build_tree(_plain("mfcc"), 4 * passes.topology.edge, in_context=False)
-    stream = passes.new_stream(tree, _plain("mfcc"))
-    for most in gmm:
-        _realign(passes, tree, stream)
-        stream = passes.reestimate(tree, _split(passes, stream, most))
-    return tree, stream
+def _trained(
+    run: TrainingRun, data: TrainingSet, tree: DecisionTree, gmms: dict[str, GmmStream]
+) -> Trained:
+    return Trained(data, GmmSystem(tree, estimate_self_loops(run, data, tree), gmms))
 
 
-def context_models(passes: Passes) -> tuple[DecisionTree, GmmStream]:
-    """Small models of sounds in context, from voices that are aligned already."""
-    tree = passes.build_tree(_plain("mfcc"), _states_due(passes) // 2, in_context=True)
-    return tree, _grow(passes, tree, passes.new_stream(tree, _plain("mfcc")), _ROUGH_MIXTURES)
+def _realign(
+    run: TrainingRun, data: TrainingSet, tree: DecisionTree, stream: GmmStream
+) -> TrainingSet:
+    return force_align(run, data, _trained(run, data, tree, {PRIMARY: stream}).system)
 
 
-def _states_due(passes: Passes) -> int:
-    speech = sum(voice.speech_frames for voice in passes.voices)
-    return round(passes.config.units.state_growth * speech**0.5)
+def _states_due(run: TrainingRun, data: TrainingSet) -> int:
+    return round(run.config.units.state_growth * data.speech_frames**0.5)
 
 
-def _plain(stream: str) -> Projection:
-    return Projection(stream, 0, np.zeros((0, 0), np.float32))
-
-
-def _realign(passes: Passes, tree: DecisionTree, stream: GmmStream) -> None:
-    passes.realign(tree, stream, passes.durations(tree)[1])
-
-
-def _split(passes: Passes, stream: GmmStream, most: int) -> GmmStream:
+def _split(run: TrainingRun, stream: GmmStream, most: int) -> GmmStream:
     """Split toward each state's due. Silence and the background vary most, and get more."""
-    units, frames = passes.config.units, stream.state_frames
+    units, frames = run.config.units, stream.state_frames
     grown = np.minimum(units.mixture_growth * np.sqrt(frames), frames / _FRAMES_PER_GAUSSIAN)
     due = np.maximum(grown, units.mixtures).clip(max=most).round().astype(np.int64)
-    due[:FIRST_SPEECH_STATE] = np.minimum(
-        frames[:FIRST_SPEECH_STATE] // _FRAMES_PER_GAUSSIAN, min(4 * most, 32)
-    )
+    special = frames[:FIRST_SPEECH_STATE] // _FRAMES_PER_GAUSSIAN
+    due[:FIRST_SPEECH_STATE] = np.minimum(special, min(4 * most, 32))
     return replace(stream, gmm=gmm_estimation.split(stream.gmm, due))
 
 
-def _grow(passes: Passes, tree: DecisionTree, stream: GmmStream, most: int) -> GmmStream:
+def _mix_up(
+    run: TrainingRun,
+    data: TrainingSet,
+    tree: DecisionTree,
+    stream: GmmStream,
+    most: int = _ROUGH_MIXTURES,
+) -> GmmStream:
     """Split and re-estimate until no state is due many more Gaussians."""
-    most = min(most, max(passes.config.units.most_mixtures, passes.config.units.mixtures))
+    most = min(most, max(run.config.units.most_mixtures, run.config.units.mixtures))
     while True:
-        larger = _split(passes, stream, most)
-        if len(larger.gmm.weights) < 1.03 * len(stream.gmm.weights):
-            return passes.reestimate(tree, larger)
-        stream = passes.reestimate(tree, larger)
+        before = len(stream.gmm.weights)
+        stream = reestimate(run, data, tree, _split(run, stream, most))
+        if len(stream.gmm.weights) < 1.03 * before:
+            return stream

@@ -3,6 +3,7 @@
 import os
 import textwrap
 from collections.abc import Sequence
+from dataclasses import astuple
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from aar.errors import AarError
 from aar.files.text import write_new
 from aar.files.writers import doubts_table
 from aar.progress import log
-from aar.training.holdout import TrainingUtterance
+from aar.training.dataset import TrainingUtterance
 from aar.transcript import Doubtful
 
 _MOST_QUOTED = 1000  # characters
@@ -20,29 +21,27 @@ _MOST_QUOTED = 1000  # characters
 
 class LeftOut(NamedTuple):
     name: str  # of the recording, as the corpus gives it
-    stretch: Doubtful
+    doubtful: Doubtful
     named: bool = False  # whether a warning has named it already
 
 
 def refused(utterance: Utterance, error: AarError) -> LeftOut:
     """For an error that its caller reports."""
     reason = str(error).removeprefix(f"{utterance.source}: ").partition("; ")[0]
-    return LeftOut(utterance.name, _stretch(utterance, 0.0, reason), named=True)
+    return LeftOut(utterance.name, _doubtful(utterance, 0.0, reason), named=True)
 
 
-def leave_out(
-    recording: TrainingUtterance, reason: str, fix: str = "correct or remove it"
-) -> LeftOut:
-    """A whole utterance is named at once. A bulletin's many stretches are only listed."""
-    utterance = recording.utterance
-    stretch = _stretch(utterance, recording.seconds, reason)
-    if recording.voice:
-        return LeftOut(utterance.name.rpartition(" ")[0], stretch)
+def leave_out(item: TrainingUtterance, reason: str, fix: str = "correct or remove it") -> LeftOut:
+    """A whole utterance is named at once. A bulletin's many mismatches are only listed."""
+    utterance = item.utterance
+    doubtful = _doubtful(utterance, item.seconds, reason)
+    if item.bulletin_part:
+        return LeftOut(utterance.name.rpartition(" ")[0], doubtful)
     log.warning("%s: %s; %s (left out)", utterance.source, reason, fix)
-    return LeftOut(utterance.name, stretch, named=True)
+    return LeftOut(utterance.name, doubtful, named=True)
 
 
-def _stretch(utterance: Utterance, seconds: float, reason: str) -> Doubtful:
+def _doubtful(utterance: Utterance, seconds: float, reason: str) -> Doubtful:
     start, end = utterance.span or (0.0, seconds)
     return Doubtful(start, end, reason, textwrap.shorten(utterance.text, _MOST_QUOTED))
 
@@ -50,8 +49,8 @@ def _stretch(utterance: Utterance, seconds: float, reason: str) -> Doubtful:
 def report_left_out(left_out: Sequence[LeftOut], model: Path | None, overwrite: bool) -> None:
     """Write MODEL.left-out.tsv or, with no model folder, log the rows."""
     if model is None:
-        for name, own in (row[:2] for row in left_out if not row.named):
-            log.warning("%s: %.2f to %.2f s: %s %s", name, own.start, own.end, own.reason, own.text)
+        for row in (row for row in left_out if not row.named):
+            log.warning("%s: %.2f to %.2f s: %s %s", row.name, *astuple(row.doubtful))
         return
     table = doubts_table([row[:2] for row in left_out]).encode(errors="surrogateescape")
     base = os.path.abspath(model)

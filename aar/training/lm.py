@@ -1,4 +1,4 @@
-"""From the texts to a vocabulary of words or pieces, and to its n-grams."""
+"""From the texts to a vocabulary of words or subwords, and to its n-grams."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,63 +16,63 @@ from aar.progress import log
 from aar.text.g2p_rules import Rules
 from aar.text.syllables import Syllabifier
 from aar.text.written import WrittenText
-from aar.training.holdout import TrainingUtterance, without_notes
+from aar.training.dataset import TrainingUtterance, without_notes
 from aar.training.texts import Sentence, name_rejected
 
 Text = Sequence[Sentence]
 _TELLING_WORDS = 4  # a sentence this long gives itself away even inside a longer line
-_TELLING_RUN = 6  # and so do this many words from a stretch of a bulletin
-_FEWEST_TO_JOIN = {"mix": 3, "pieces": 300}  # times that two pieces meet
-_UNSEEN_FROM = {"pieces": 0.12, "mix": 0.07, "words": 0.0}  # the share of new words in new speech
+_TELLING_RUN = 6  # and so do this many words from a part of a bulletin
+_FEWEST_TO_JOIN = {"mix": 3, "pieces": 300}  # times that two subwords meet
+_OOV_FROM = {"pieces": 0.12, "mix": 0.07, "words": 0.0}  # the OOV rate
 
 
-class Language(NamedTuple):
+class LanguageModel(NamedTuple):
     lexicon: Lexicon
     ngrams: Ngrams
-    for_tuning: Ngrams  # has not seen the held-back sentences
+    for_tuning: Ngrams  # has not seen the dev set's sentences
 
 
-def learn_language(
+def train_lm(
     texts: Sequence[Text],
-    held_back: Sequence[TrainingUtterance],
-    heard: Lexicon,
+    dev: Sequence[TrainingUtterance],
+    training_lexicon: Lexicon,
     syllabifier: Syllabifier,
     settings: LanguageModelSettings,
-) -> Language:
-    """`texts` is the transcripts, then any other text. `heard` numbers the sounds."""
+) -> LanguageModel:
+    """`texts` is the transcripts, then any other text. The lexicon numbers the phones."""
     log.info("Estimating the language model")
     texts = [thin_repeats([*filter(None, map(without_notes, text))]) for text in texts if text]
     # A transcript that is in the other text too was still said once, and must count so.
     transcripts = set(map(tuple, texts[0]))
     others = ([words for words in text if tuple(words) not in transcripts] for text in texts[1:])
     texts = [texts[0], *filter(None, others)]
-    hidden = _revealing(held_back, syllabifier.rules)
+    hidden = _revealing(dev, syllabifier.rules)
     unspoiled = [without(text, hidden) for text in texts]
     vocabulary = _choose_vocabulary(texts, unspoiled, syllabifier, settings)
-    lexicon = heard.for_pronunciations(vocabulary.pronunciations, syllabifier)
-    cuts = {
-        word: [lexicon.index[piece] for piece in own]
-        for word, own in vocabulary.segmentations.items()
+    lexicon = training_lexicon.for_pronunciations(vocabulary.pronunciations, syllabifier)
+    segmentations = {
+        word: [lexicon.index[subword] for subword in parts]
+        for word, parts in vocabulary.segmentations.items()
     }
 
     def estimator(these: Sequence[Text]) -> NgramEstimator:
-        encoded = [encode_text(text, cuts) for text in these]
+        encoded = [encode_text(text, segmentations) for text in these]
         return NgramEstimator(encoded, len(lexicon.words), settings.order, lexicon.boundary_marks)
 
     partial = estimator(unspoiled)
-    shares = partial.best_shares(encode_text([item.spoken for item in held_back], cuts))
-    for_tuning = partial.mix(shares)
-    return Language(lexicon, estimator(texts).mix(shares) if held_back else for_tuning, for_tuning)
+    weights = partial.best_weights(encode_text([item.spoken for item in dev], segmentations))
+    for_tuning = partial.mix(weights)
+    return LanguageModel(lexicon, estimator(texts).mix(weights) if dev else for_tuning, for_tuning)
 
 
-def encode_text(text: Text, cuts: dict[str, list[int]]) -> np.ndarray:
+def encode_text(text: Text, segmentations: dict[str, list[int]]) -> np.ndarray:
     unknown = [UNKNOWN]
     return join_sentences(
-        [piece for w in words for piece in cuts.get(w, unknown)] for words in text
+        [subword for w in words for subword in segmentations.get(w, unknown)] for words in text
     )
 
 
-def unseen_rate(texts: Sequence[Text]) -> float:
+def oov_rate(texts: Sequence[Text]) -> float:
     """The share of the first text's words that are in no other sentence (Good and Turing)."""
     distinct = thin_repeats([words for text in texts for words in text])
     counts = Counter(word for words in distinct for word in words)
@@ -103,42 +103,38 @@ def _choose_vocabulary(
     syllabifier: Syllabifier,
     settings: LanguageModelSettings,
 ) -> Vocabulary:
-    unseen, units = unseen_rate(texts), str(settings.units)
+    oov, units = oov_rate(texts), str(settings.units)
     if units == "auto":
-        units = next(name for name, least in _UNSEEN_FROM.items() if unseen >= least)
+        units = next(name for name, least in _OOV_FROM.items() if oov >= least)
     counts = Counter(word for text in unspoiled for words in text for word in words)
     ranked = sorted({w for text in texts for words in text for w in words})
     ranked.sort(key=lambda word: -counts[word])
     said = {word for words in texts[0] for word in words}
     if units == "words":
         ranked = sorted({*ranked[: settings.most_words], *said})
-    spelled = {word: parts for word in ranked if (parts := syllabifier(word))}
+    pronounced = {word: parts for word in ranked if (parts := syllabifier(word))}
     # `check` has named the transcripts' own.
-    if rejected := [word for word in ranked if word not in spelled and word not in said]:
-        log.warning(
-            "%d words of --text, such as %s, cannot be spelled and are left out",
-            len(rejected), name_rejected(rejected, syllabifier),
-        )  # fmt: skip
-    whole = [w for w in spelled if units == "words" or w in syllabifier.pronunciations]
-    vocabulary = Vocabulary({w: [w] for w in whole}, {w: spelled.pop(w) for w in whole})
-    if spelled:
+    if rejected := [word for word in ranked if word not in pronounced and word not in said]:
+        message = "%d words of --text, such as %s, cannot be spelled and are left out"
+        log.warning(message, len(rejected), name_rejected(rejected, syllabifier))
+    whole = [w for w in pronounced if units == "words" or w in syllabifier.pronunciations]
+    vocabulary = Vocabulary({w: [w] for w in whole}, {w: pronounced.pop(w) for w in whole})
+    if pronounced:
         rarest_kept = counts[ranked[settings.most_words]] if ranked[settings.most_words :] else 0
-        cut = learn_bpe(spelled, counts, max(_FEWEST_TO_JOIN[units], rarest_kept))
+        bpe = learn_bpe(pronounced, counts, max(_FEWEST_TO_JOIN[units], rarest_kept))
         vocabulary = Vocabulary(
-            vocabulary.segmentations | cut.segmentations,
-            vocabulary.pronunciations | cut.pronunciations,
+            vocabulary.segmentations | bpe.segmentations,
+            vocabulary.pronunciations | bpe.pronunciations,
         )
-    log.info(
-        "Expect %.1f%% of words to be new: the vocabulary is %d %s",
-        100 * unseen, len(vocabulary.pronunciations), "words and pieces" if units == "mix" else units,
-    )  # fmt: skip
+    size, kind = len(vocabulary.pronunciations), "words and pieces" if units == "mix" else units
+    log.info("Expect %.1f%% of words to be new: the vocabulary is %d %s", 100 * oov, size, kind)
     return vocabulary
 
 
-def _revealing(held_back: Sequence[TrainingUtterance], rules: Rules) -> list[Sentence]:
-    """Runs of words that would give the held-back speech away."""
-    hidden = [item.spoken for item in held_back]
-    for item in (item for item in held_back if item.voice):  # its edges may not be a line's
+def _revealing(dev: Sequence[TrainingUtterance], rules: Rules) -> list[Sentence]:
+    """Runs of words that would give the dev set away."""
+    hidden = [item.spoken for item in dev]
+    for item in (item for item in dev if item.bulletin_part):  # its edges may not be a line's
         hidden += map(without_notes, WrittenText.parse(item.utterance.text, rules).sentences())
         words = item.spoken
         hidden += [words[at : at + _TELLING_RUN] for at in range(len(words) - _TELLING_RUN)]

@@ -3,47 +3,51 @@
 import os
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 from threadpoolctl import threadpool_limits
 
 from aar.acoustic.topology import Topology
-from aar.config import Overrides, load_config, override
-from aar.encoders.base import Encoder
+from aar.config import DEFAULT_PRESET, Overrides, load_config, override
+from aar.encoders.base import EncoderIdentity
 from aar.encoders.cache import forget_unused
 from aar.errors import AarError
 from aar.files.text import PathName
-from aar.model.model import Acoustics, Model, Tuned
+from aar.model.model import Acoustics, Model, make_front_end
 from aar.model.storage import check_destination, save_model
-from aar.neural.tdnn import Tdnn
 from aar.progress import log
 from aar.signal.features import CepstralExtractor
-from aar.training import reporting, texts
-from aar.training.accumulate import Passes
-from aar.training.baum_welch import refine
-from aar.training.bulletins.bootstrap import LONG_SECONDS, Cut, cut_bulletins, split_by_length
+from aar.streams import NNET_STREAMS, STREAMS, added_streams
+from aar.training import messages, texts
+from aar.training.baum_welch import baum_welch
+from aar.training.bulletins.bootstrap import LONG_SECONDS, cut_bulletins
 from aar.training.checkpoints import Workspace, open_workspace
-from aar.training.dataset import Analyser, SpeakerBatch
-from aar.training.gmm import Aligning, Rung, climb, label_newcomers, take_in
-from aar.training.left_out import report_left_out
-from aar.training.lm import Language, learn_language
-from aar.training.nnet import Teacher
-from aar.training.preparation import Prepared, prepare
-from aar.training.stream_weights import measure_shares
+from aar.training.cleanup import clean_up
+from aar.training.dataset import TrainingSet
+from aar.training.features import extract_features
+from aar.training.gmm import (
+    align_fmllr,
+    continue_training,
+    mono_sample,
+    train_lda_mllt,
+    train_mono,
+    train_sat,
+    train_tri,
+)
+from aar.training.holdout import hold_out
+from aar.training.left_out import LeftOut, report_left_out
+from aar.training.lm import train_lm
+from aar.training.nnet import train_nnets
+from aar.training.run import TrainingRun
+from aar.training.stream_weights import line_search
 from aar.training.tuning import tune_presets
 from aar.training.validate import Check, check
 from aar.workers import Workers
 
-_FIRST_SHARE = 0.75  # of a network's epochs come before tuning; the rest add the held-back speech
+_FIRST_SHARE = 0.75  # of a network's epochs come before tuning; the rest add the held-out speech
 _LATER_RATE = 0.4
-
-
-@dataclass(frozen=True)
-class _Trained:
-    voices: list[SpeakerBatch]  # now labelled and adapted
-    acoustics: Acoustics
 
 
 def train(
@@ -55,7 +59,7 @@ def train(
     pronunciations: PathName | None = None,
     tier: str | Sequence[str] = (),
     channel: int | None = None,
-    preset: str = "standard",
+    preset: str = DEFAULT_PRESET,
     scorer: str | None = None,
     config: Overrides = None,
     jobs: int | None = None,
@@ -70,14 +74,14 @@ def train(
     annotation tiers to use, and `channel` the audio channel, from 1.
     """
     began, folder = time.monotonic(), None if output is None else Path(output)
-    settings = override(
-        load_config(config, preset), {"search": {"scorer": scorer}} if scorer else None
-    )
-    if preset == "accurate" and not settings.weights.encoder:
-        raise AarError(
-            "the accurate preset is its encoder, but `weights.encoder` is 0; "
-            "remove that key, or choose the standard preset"
-        )
+    chosen = {"search": {"scorer": scorer}} if scorer else None
+    settings = override(load_config(config, preset), chosen)
+    for stream in added_streams(preset):
+        if not stream.is_on(settings.weights):
+            raise AarError(
+                f"the {preset} preset is its {stream.name}, but `weights.{stream.weight}` is 0; "
+                f"remove that key, or choose the {DEFAULT_PRESET} preset"
+            )
     if folder:
         check_destination(folder, overwrite)
     workers = Workers.start(jobs, scheduler)
@@ -90,132 +94,99 @@ def train(
         config=msgspec.to_builtins(settings),
         jobs=jobs,
     )
-    reporting.announce(checked, corpus)
-    syllabifier = checked.syllabifier
-    lexicon = texts.heard_lexicon([item.words for item in checked.recordings], syllabifier)
-    extra = texts.read_sentences(Path(text), syllabifier.rules) if text else []
+    messages.announce(checked, corpus)
+    syllabifier, rules = checked.syllabifier, checked.syllabifier.rules
+    lexicon = texts.training_lexicon([item.words for item in checked.recordings], syllabifier)
+    extra = texts.read_sentences(Path(text), rules) if text else []
     texts.check_script(extra, syllabifier, text)
-    encoder = None
-    if settings.weights.encoder:
-        encoder = Encoder.find(settings.encoder.name, settings.encoder.layer)
-        settings = override(settings, {"encoder": {"name": encoder.name}})
+    sections = [s.input for s in NNET_STREAMS if s.encoded and s.is_on(settings.weights)]
+    encoders = {name: EncoderIdentity.find(getattr(settings, name)) for name in sections}
+    settings = override(settings, {name: {"name": found.name} for name, found in encoders.items()})
+    if encoders:
         forget_unused()
+    extractor = CepstralExtractor.design(settings.features)
+    front_end = make_front_end(extractor, settings, checked.recorded_rate, encoders, cached=True)
 
     stats = [item.utterance.audio.stat() for item in checked.recordings]
     inputs = [checked.recordings, [(s.st_size, s.st_mtime_ns) for s in stats], extra, settings]
-    inputs += [syllabifier.rules, syllabifier.pronunciations, encoder]
+    inputs += [rules, checked.syllabifier.pronunciations, encoders]
     # BLAS rounds differently on more threads, and the model should not depend on the cores.
     with open_workspace(folder, inputs) as work, threadpool_limits(1, "blas"):
         if folder:  # again, since another run may have finished meanwhile
             check_destination(folder, overwrite)
-        topology, front_end = (
-            Topology(lexicon, settings.units),
-            CepstralExtractor.design(settings.features),
-        )
-        analyser = Analyser(settings, syllabifier.rules, front_end, topology, work.folder, workers)
-        cut, voices = _prepare(work, analyser, checked, corpus)
-        model = _learn(work, analyser, checked, voices, extra, preset, encoder)
+        topology = Topology(lexicon, settings.units)
+        run = TrainingRun(str(corpus), settings, rules, front_end, topology, work.folder, workers)
+        model, left_out = _run_stages(work, run, checked, extra, preset, encoders)
         if folder:
             save_model(model, folder, overwrite)
-        report_left_out(checked.left_out + cut.left_out + voices.left_out, folder, overwrite)
-    reporting.conclude(model, checked, time.monotonic() - began)
+        report_left_out(left_out, folder, overwrite)
+    messages.conclude(model, checked, time.monotonic() - began)
     return model
 
 
-def _prepare(
-    work: Workspace, analyser: Analyser, checked: Check, corpus: object
-) -> tuple[Cut, Prepared]:
-    short, long = split_by_length(checked.for_model_of(checked.recorded_rate))
-    cut = Cut([], [])
-    if long:
-        cut = work.stage("bulletins", Cut, lambda: cut_bulletins(long, short, analyser))
-    return cut, work.stage(
-        "analysis", Prepared, lambda: prepare(short + cut.recordings, analyser, corpus)
-    )
-
-
-def _learn(
+def _run_stages(
     work: Workspace,
-    analyser: Analyser,
+    run: TrainingRun,
     checked: Check,
-    voices: Prepared,
-    extra: list[texts.Sentence],
+    extra_text: list[texts.Sentence],
     preset: str,
-    encoder: Encoder | None,
-) -> Model:
-    settings, syllabifier, held = analyser.config, checked.syllabifier, voices.tuning + voices.spare
-    passes = Passes(voices.main, analyser.topology, settings, analyser.workers, [*voices.curve])
-    trained = work.stage("acoustic", _Trained, lambda: _train(passes, voices.aligning))
-    passes, acoustics = replace(passes, voices=trained.voices), trained.acoustics
-    inputs = {"cepstra": None} if settings.weights.network else dict[str, Encoder | None]()
-    inputs |= {"encoder": encoder} if encoder else {}
-    teachers = {name: Teacher(acoustics, own, work.folder) for name, own in inputs.items()}
+    encoders: dict[str, EncoderIdentity],
+) -> tuple[Model, list[LeftOut]]:
+    """Each stage's result is kept, so that a run that was cut short resumes after its last one."""
+    stage, settings, syllabifier = work.stage, run.config, checked.syllabifier
+    cut = stage(cut_bulletins, run, checked.recordings)
+    extracted = stage(extract_features, run, cut.utterances)
+    log.info("Pairing segments with syllables, and training the first models")
+    mono = stage(train_mono, run, mono_sample(extracted.data))
+    tri = stage(train_tri, run, extracted.data, mono)
+    cleaned, tri = stage(clean_up, run, tri)
+    split = stage(hold_out, run, extracted.data, cleaned.kept)
+    extracted.data.delete_cepstra()
+    lda_mllt, projections = stage(train_lda_mllt, run, split.train, tri)
+    sat = stage(train_sat, run, lda_mllt, projections)
+    acoustics = stage(baum_welch, run, sat)
 
-    def teach(name: str) -> Tdnn:
-        log.info("Training the network on the %s", name)
-        return work.stage(
-            name, Tdnn, lambda: teachers[name].teach(passes, None, _FIRST_SHARE if held else 1)
-        )
-
-    acoustics = replace(acoustics, networks={name: teach(name) for name in teachers})
-    language = work.stage(
-        "language",
-        Language,
-        lambda: learn_language(
-            [texts.transcript_sentences(checked.recordings, LONG_SECONDS, analyser.rules), extra],
-            [item for voice in voices.tuning for item in voice.recordings],
-            analyser.topology.lexicon,
-            syllabifier,
-            settings.language_model,
-        ),
-    )
+    held_out = split.dev + split.spare
+    streams = [stream for stream in NNET_STREAMS if stream.is_on(settings.weights)]
+    share = _FIRST_SHARE if held_out.batches else 1
+    nnets = stage(train_nnets, run, sat.data, acoustics, streams, share)
+    sources = [texts.transcript_sentences(checked.recordings, LONG_SECONDS, run.rules), extra_text]
+    lexicon, dev = run.topology.lexicon, split.dev.utterances
+    lm = stage(train_lm, sources, dev, lexicon, syllabifier, settings.language_model)
     model = Model(
-        preset,
-        settings,
-        [],
-        reporting.summarise(trained.voices + held, checked, voices.transcripts_fit),
-        syllabifier.rules,
-        [" ".join([word, *sounds]) for word, sounds in syllabifier.pronunciations.items()],
-        analyser.front_end.mel_filters,
-        voices.mean,
-        language.lexicon,
-        language.for_tuning,
-        acoustics,
-        encoder,
+        preset=preset,
+        config=settings,
+        tuned=[],
+        summary=messages.summarise(sat.data + held_out, checked, cleaned.transcripts_fit),
+        rules=run.rules,
+        pronunciations=[" ".join([w, *phones]) for w, phones in syllabifier.pronunciations.items()],
+        mel_filters=run.front_end.extractor.mel_filters,
+        feature_mean=split.mean,
+        lexicon=lm.lexicon,
+        ngrams=lm.for_tuning,
+        acoustics=replace(acoustics, nnets=nnets),
+        encoders=encoders,
     )
-    tuned = work.stage(
-        "tuning",
-        list[Tuned],
-        lambda: tune_presets(model, voices.tuning, voices.held_back, analyser.workers.cores),
-    )
-    acoustics = work.stage("final", Acoustics, lambda: _finish(passes, held, acoustics, teachers))
-    model = replace(model, tuned=tuned, ngrams=language.ngrams, acoustics=acoustics)
-    return model.rounded().with_preset(tuned[-1].preset)  # with an encoder, the one that uses it
+    tuned = stage(tune_presets, model, split.dev, split.description, run.workers.cores)
+    acoustics = stage(retrain_with_dev, run, sat.data, held_out, model.acoustics)
+
+    model = replace(model, tuned=tuned, ngrams=lm.ngrams, acoustics=acoustics)
+    left_out = checked.left_out + cut.left_out + extracted.left_out + cleaned.left_out
+    return model.rounded().with_preset(tuned[-1].preset), left_out  # the one with every stream
 
 
-def _train(passes: Passes, start: Aligning) -> _Trained:
-    rung = climb(passes, start)
-    log.info("Refining each syllable's examples, and measuring their entropy")
-    return _Trained(list(passes.voices), refine(passes, rung))
-
-
-def _finish(
-    passes: Passes, held: list[SpeakerBatch], acoustics: Acoustics, teachers: dict[str, Teacher]
+def retrain_with_dev(
+    run: TrainingRun, train: TrainingSet, held_out: TrainingSet, acoustics: Acoustics
 ) -> Acoustics:
-    """Try the stream balances on the held-back voices, and then learn from those voices too."""
-    judges = replace(passes, voices=held or passes.voices, curve=[])
-    rung = Rung(acoustics.tree, acoustics.streams)
-    if held:
+    """Run the line search on the held-out speech, and then learn from that speech too."""
+    if held_out.batches:
         log.info("Adding the held-back speech to the models")
-        label_newcomers(judges, rung, acoustics.self_loops)
-    line_search = measure_shares(judges, acoustics)
-    if held:
-        everyone = replace(passes, voices=[*passes.voices, *held])
-        twice = replace(passes, voices=[*everyone.voices, *held])  # they have catching up to do
-        networks = {
-            name: teachers[name].teach(twice, n, 1 - _FIRST_SHARE, _LATER_RATE)
-            for name, n in acoustics.networks.items()
-        }
-        refined = refine(everyone, take_in(everyone, rung))
-        acoustics = replace(refined, networks=networks, curve=acoustics.curve)
-    return replace(acoustics, statistics=replace(acoustics.statistics, line_search=line_search))
+        held_out = align_fmllr(run, held_out, acoustics)
+    tally = line_search(run, held_out if held_out.batches else train, acoustics)
+    if held_out.batches:
+        weighted = train + held_out + held_out  # the networks have seen only the rest so far
+        streams = [STREAMS[name] for name in acoustics.nnets]
+        nnets = train_nnets(run, weighted, acoustics, streams, 1 - _FIRST_SHARE, _LATER_RATE)
+        acoustics = baum_welch(run, continue_training(run, train + held_out, acoustics))
+        acoustics = replace(acoustics, nnets=nnets)
+    return replace(acoustics, statistics=replace(acoustics.statistics, line_search=tally))

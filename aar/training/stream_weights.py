@@ -1,4 +1,4 @@
-"""Measure, for each syllable, how well each balance of the two streams tells it from the rest."""
+"""Line search: how well each weight of the paired streams tells each syllable from the rest."""
 
 import numpy as np
 
@@ -7,66 +7,65 @@ from aar.acoustic.stream_weights import WEIGHT_GRID
 from aar.kernel import kernel
 from aar.model.model import Acoustics
 from aar.ragged import ranges, starts_of, sum_by
-from aar.signal.features import STREAMS
-from aar.training.accumulate import Passes
+from aar.streams import PAIRED
 from aar.training.baum_welch import syllable_examples
-from aar.training.dataset import SpeakerBatch
+from aar.training.dataset import SpeakerBatch, TrainingSet
+from aar.training.run import TrainingRun
 
-_MOST_FRAMES = 30_000  # sampled from the voices
+_MOST_FRAMES = 30_000  # sampled from the data
 _BLOCK = 256  # frames
 _SOFTNESS = 3.0  # log-likelihood margin at which a frame counts as 73% right
 
 
-def measure_shares(passes: Passes, acoustics: Acoustics) -> np.ndarray:
-    """(syllables, 1 + shares): frames tried, then how many each MFCC share in SHARE_GRID got right.
+def line_search(run: TrainingRun, data: TrainingSet, acoustics: Acoustics) -> np.ndarray:
+    """(syllables, 1 + weights): frames tried, then how many each weight in WEIGHT_GRID got right.
 
-    A frame is right when a state of its own syllable beats every other state. The voices should
-    be ones that the models have not learned from.
+    A frame is right when a state of its syllable beats every other state. The data should be
+    speech that the Gaussians have not learned from.
     """
-    stride = 1 + sum(voice.speech_frames for voice in passes.voices) // _MOST_FRAMES
-    streams = [acoustics.streams[name] for name in STREAMS[:2]]
+    stride, tree = 1 + data.speech_frames // _MOST_FRAMES, acoustics.tree
+    paired = [acoustics.gmms[name] for name in PAIRED]
 
-    def add(voice: SpeakerBatch, tally: np.ndarray) -> None:
-        examples, syllables = syllable_examples(passes, voice, acoustics.tree)
+    def add(batch: SpeakerBatch, tally: np.ndarray) -> None:
+        examples, syllables = syllable_examples(run, batch, tree)
         frames = ranges(examples.first_frames, examples.lengths)[::stride]
         owners = np.repeat(np.arange(len(syllables)), examples.lengths)[::stride]
-        features = [passes.features(voice, stream.projection)[frames] for stream in streams]
+        inputs = [(stream, batch.features(stream.projection)[frames]) for stream in paired]
+        chain_starts = starts_of(examples.sizes)
         for start in range(0, len(frames), _BLOCK):
             block = slice(start, start + _BLOCK)
-            mfcc, modgdf = (
-                GmmScorer(s, own[block]).scores() for s, own in zip(streams, features, strict=True)
-            )
+            one, other = (GmmScorer(stream, rows[block]).scores() for stream, rows in inputs)
             margins = _margins(
-                mfcc, modgdf, owners[block], starts_of(examples.sizes), examples.chains, WEIGHT_GRID
+                one, other, owners[block], chain_starts, examples.chains, WEIGHT_GRID
             )
             right = 0.5 + 0.5 * np.tanh(margins / (2 * _SOFTNESS))
-            tally += sum_by(
-                syllables[owners[block]], np.column_stack([np.ones(len(right)), right]), len(tally)
-            )
+            counts = np.column_stack([np.ones(len(right)), right])
+            tally += sum_by(syllables[owners[block]], counts, len(tally))
 
-    return passes.total(add, [(len(passes.topology.sizes), 1 + len(WEIGHT_GRID))], "Weighing")[0]
+    shape = (len(run.topology.sizes), 1 + len(WEIGHT_GRID))
+    return run.accumulate(add, data, [shape], "Weighing")[0]
 
 
 @kernel
 def _margins(
-    mfcc: np.ndarray,
-    modgdf: np.ndarray,
+    one: np.ndarray,
+    other: np.ndarray,
     owners: np.ndarray,
     starts: np.ndarray,
     chains: np.ndarray,
-    shares: np.ndarray,
+    weights: np.ndarray,
 ) -> np.ndarray:
-    """(frames, shares) the best state of the frame's own chain, less the best of the others."""
-    margins = np.empty((len(owners), len(shares)))
+    """(frames, weights) the best state of the frame's chain, less the best of the others."""
+    margins = np.empty((len(owners), len(weights)))
     for frame in range(len(owners)):
         chain = chains[starts[owners[frame]] : starts[owners[frame] + 1]]
-        for place in range(len(shares)):
-            mixed = shares[place] * mfcc[frame] + (np.float32(1) - shares[place]) * modgdf[frame]
-            own = rival = np.float32(-np.inf)
+        for place in range(len(weights)):
+            mixed = weights[place] * one[frame] + (np.float32(1) - weights[place]) * other[frame]
+            right_score = rival = np.float32(-np.inf)
             for state in chain:
-                own = max(own, mixed[state])
+                right_score = max(right_score, mixed[state])
                 mixed[state] = -np.inf
             for score in mixed:
                 rival = score if score > rival else rival
-            margins[frame, place] = own - rival
+            margins[frame, place] = right_score - rival
     return margins

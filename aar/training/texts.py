@@ -1,4 +1,4 @@
-"""Read the texts, choose the rules, and spell the words that training hears."""
+"""Read the texts, warn about their spelling, and make the transcripts' lexicon."""
 
 import re
 from collections import Counter
@@ -12,12 +12,12 @@ from aar.files.notes import NOTE, spoken_text
 from aar.files.text import read_lines
 from aar.language.lexicon import FIRST_PHONE, Lexicon, build_lexicon
 from aar.progress import log
-from aar.text.characters import as_written, is_spelling
+from aar.text.characters import as_written, is_word_character
 from aar.text.g2p_rules import Rules
 from aar.text.normalise import normalise
 from aar.text.syllables import Syllabifier
 from aar.text.written import WrittenText
-from aar.training.holdout import TrainingUtterance
+from aar.training.dataset import TrainingUtterance
 
 Sentence = list[str]
 _LONGEST_SENTENCE = 60  # words
@@ -32,11 +32,11 @@ def read_sentences(path: Path, rules: Rules | None = None) -> list[Sentence]:
 
 
 def transcript_sentences(
-    recordings: Iterable[TrainingUtterance], long_seconds: float, rules: Rules
+    utterances: Iterable[TrainingUtterance], long_seconds: float, rules: Rules
 ) -> list[Sentence]:
-    """A bulletin's text is cut up, even with no breaks, so that a part can be held back."""
+    """A bulletin's text is cut up, even with no breaks, so that a part can be held out."""
     sentences = []
-    for item in recordings:
+    for item in utterances:
         if item.seconds <= long_seconds:
             sentences.append(item.words)
             continue
@@ -74,24 +74,24 @@ def spelling_warnings(
     cut: dict[str, list[str]] = {}
     for token in tokens:
         for symbol in set(_INNER_SYMBOL.findall(token)):
-            if not is_spelling(symbol) and len(normalise(token, syllabifier.rules)) > 1:
+            if not is_word_character(symbol) and len(normalise(token, syllabifier.rules)) > 1:
                 cut.setdefault(symbol, []).append(token)
     warnings += [
-        f"`{symbol}` cuts {len(own)} words in two, such as {own[0][:30]}; "
+        f"`{symbol}` cuts {len(examples)} words in two, such as {examples[0][:30]}; "
         "if it is a letter, list it under `letters` in a --language file"
-        for symbol, own in cut.items()
+        for symbol, examples in cut.items()
         if symbol not in syllabifier.rules.orthography.medial
     ]
     return warnings
 
 
-def heard_lexicon(transcripts: Iterable[Sentence], syllabifier: Syllabifier) -> Lexicon:
+def training_lexicon(transcripts: Iterable[Sentence], syllabifier: Syllabifier) -> Lexicon:
     """The transcripts' words, whole."""
     counts = Counter(word for words in transcripts for word in words)
     lexicon = build_lexicon(counts, syllabifier)
     del counts[NOTE]
-    heard = np.count_nonzero(lexicon.examples[FIRST_PHONE:])
-    log.info("The transcripts hold %d distinct words and %d syllables", len(counts), heard)
+    syllables = np.count_nonzero(lexicon.examples[FIRST_PHONE:])
+    log.info("The transcripts hold %d distinct words and %d syllables", len(counts), syllables)
     orthography = syllabifier.rules.orthography
     if unusual := sorted({*orthography.initial, *orthography.medial, *orthography.borrowed}):
         log.info("These count as letters too: %s", as_written(" ".join(unusual)))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from statistics import median_low
@@ -20,7 +20,7 @@ from aar.signal.bandwidth import NARROW_RATE, is_narrow
 from aar.text.normalise import main_script
 from aar.text.syllables import Syllabifier, Syllable, make_syllabifier
 from aar.text.written import WrittenText
-from aar.training.holdout import TrainingUtterance, without_notes
+from aar.training.dataset import TrainingUtterance, without_notes
 from aar.training.left_out import LeftOut, refused
 from aar.training.texts import spelling_warnings
 from aar.workers import count_cores, parallel_map
@@ -29,7 +29,7 @@ _FASTEST = 14  # syllables a second
 _SLOWEST = 0.3  # the same, over all but 20 s of a recording
 _CLIPPED = 0.002  # share of the samples at the peak
 _QUICK_SUFFIXES = (".wav", ".flac", ".sph", ".aif", ".aiff", ".au")
-_QUICK_SECONDS, _SLOW_SECONDS = 30, 1  # listened to, in formats that are quick to decode, or not
+_QUICK_SECONDS, _SLOW_SECONDS = 30, 1  # read, in formats that are quick to decode, or not
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Check:
     recordings: list[TrainingUtterance]  # those that can be used, in a fixed order
     faults: list[str]  # one line for each that cannot
     warnings: list[str]  # about recordings that are used all the same
-    syllables: Counter[str]  # examples of each, by its sounds
+    syllables: Counter[str]  # examples of each, by its phones
     rare_syllables: list[str]
     syllabifier: Syllabifier
     tiers: list[str]  # which were used and which passed over, where the corpus has them
@@ -50,11 +50,6 @@ class Check:
     @property
     def speakers(self) -> list[str]:
         return sorted({recording.speaker for recording in self.recordings} - {""})
-
-    def for_model_of(self, recorded_rate: int) -> list[TrainingUtterance]:
-        """The recordings, narrowed if a model of this speech narrows what it recognizes."""
-        band_rate = NARROW_RATE if recorded_rate <= NARROW_RATE else None
-        return [replace(recording, band_rate=band_rate) for recording in self.recordings]
 
     @property
     def recorded_rate(self) -> int:
@@ -91,20 +86,19 @@ def check_with(
     written = [utterance.text for utterance in listed.utterances]
     syllabifier = choose(written)
     texts = [WrittenText.parse(text, syllabifier.rules).words for text in written]
-    spell = cache(syllabifier)
+    g2p = cache(syllabifier)
 
     def one(item: tuple[Utterance, list[str]]) -> tuple[TrainingUtterance, bool] | AarError | None:
         try:
-            return _check_one(*item, spell, syllabifier)
+            return _check_one(*item, g2p, syllabifier)
         except AarError as error:
             return error
 
     items = list(zip(listed.utterances, texts, strict=True))
     results = list(track(parallel_map(one, items, cores), "Checking", len(items)))
     usable = [result for result in results if isinstance(result, tuple)]
-    recordings = sorted(
-        (r for r, _ in usable), key=lambda r: (r.speaker, r.utterance.name, r.words)
-    )
+    recordings = [recording for recording, _ in usable]
+    recordings.sort(key=lambda item: (item.speaker, item.utterance.name, item.words))
     spoken = [recording.words for recording in recordings]
     warnings = [f"{corpus}: {line}" for line in spelling_warnings(written, spoken, syllabifier)]
     warnings += listed.warnings
@@ -131,42 +125,43 @@ def check_with(
             f"{corpus}: the audio is telephone-band, so a model will hear nothing above 4 kHz"
         )
     syllables = Counter(
-        " ".join(s.sounds) for r in recordings for word in r.words for s in spell(word) or []
+        " ".join(s.sounds) for r in recordings for word in r.words for s in g2p(word) or []
     )
+    rare = [name for name, count in syllables.items() if count < config.training.rare_examples]
     return Check(
-        recordings,
-        listed.faults + [str(error) for _, error in faulty],
-        warnings if recordings else listed.warnings,
-        syllables,
-        sorted(name for name, count in syllables.items() if count < config.training.rare_examples),
-        syllabifier,
-        listed.tiers,
-        [refused(item, error) for item, error in faulty],
+        recordings=recordings,
+        faults=listed.faults + [str(error) for _, error in faulty],
+        warnings=warnings if recordings else listed.warnings,
+        syllables=syllables,
+        rare_syllables=sorted(rare),
+        syllabifier=syllabifier,
+        tiers=listed.tiers,
+        left_out=[refused(item, error) for item, error in faulty],
     )
 
 
 def _check_one(
     utterance: Utterance,
     words: list[str],
-    spell: Callable[[str], list[Syllable] | None],
+    g2p: Callable[[str], list[Syllable] | None],
     syllabifier: Syllabifier,
 ) -> tuple[TrainingUtterance, bool] | None:
     """The recording, and whether it is clipped. None if its transcript holds only notes."""
     source, spoken, script = utterance.source, without_notes(words), syllabifier.rules.script
-    spelled = [spell(word) for word in spoken]
+    pronounced = [g2p(word) for word in spoken]
     seconds, rate = read_header(source)
     if not words:
         raise AarError(f"{source}: its transcript is empty; write what is said")
     if not spoken:
         return None
-    if sum(map(bool, spelled)) <= len(spoken) // 10:
-        cause = syllabifier.fault(next(word for word in spoken if not spell(word)))
+    if sum(map(bool, pronounced)) <= len(spoken) // 10:
+        cause = syllabifier.fault(next(word for word in spoken if not g2p(word)))
         if main_script([spoken]) in (script, None):
             raise AarError(f"{source}: its words cannot be spelled ({cause}); spell them out")
         raise AarError(
             f"{source}: its transcript is not in {script} script ({cause}); retype it in Unicode"
         )
-    syllables = sum(len(parts) if parts else 1 for parts in spelled)
+    syllables = sum(len(parts) if parts else 1 for parts in pronounced)
     sparse = syllables < _SLOWEST * (seconds - 20) and spoken == words  # a note may be long
     if syllables > _FASTEST * seconds or sparse:
         amount = "little" if syllables > seconds else "much"
@@ -174,16 +169,12 @@ def _check_one(
             f"{source}: {seconds:.2f} s of audio is far too {amount} for {len(words)} words; "
             "check its text"
         )
-    length = min(
-        seconds,
-        _QUICK_SECONDS if utterance.audio.suffix.lower() in _QUICK_SUFFIXES else _SLOW_SECONDS,
-    )
+    quick = utterance.audio.suffix.lower() in _QUICK_SUFFIXES
+    length = min(seconds, _QUICK_SECONDS if quick else _SLOW_SECONDS)
     start = (utterance.span[0] if utterance.span else 0) + (seconds - length) / 2
     samples = read_samples(Excerpt(utterance.audio, start, start + length, utterance.channel), rate)
     peak = np.abs(samples).max(initial=0)
-    clipped = bool(
-        peak > 0.01 and (np.abs(samples) > 0.999 * peak).sum() > max(_CLIPPED * len(samples), 20)
-    )
-    return TrainingUtterance(
-        utterance, words, seconds, min(rate, NARROW_RATE) if is_narrow(samples, rate) else rate
-    ), clipped
+    at_peak = np.count_nonzero(np.abs(samples) > 0.999 * peak)
+    clipped = bool(peak > 0.01 and at_peak > max(_CLIPPED * len(samples), 20))
+    rate = min(rate, NARROW_RATE) if is_narrow(samples, rate) else rate
+    return TrainingUtterance(utterance, words, seconds, rate), clipped

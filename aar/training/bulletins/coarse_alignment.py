@@ -1,7 +1,7 @@
-"""A first map of a bulletin's text onto its audio, from pauses and syllable counts alone.
+"""A coarse alignment of a bulletin's text with its audio, from pauses and syllable counts alone.
 
 Each burst of speech between pauses takes some words. Its length should fit their syllables, and
-long pauses should meet sentence ends. Summing over all such maps says which matches are sure.
+long pauses should meet sentence ends. Forward-backward gives each match's posterior.
 """
 
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 from aar.kernel import kernel
 from aar.ragged import starts_of
 
-_BAND = 1000  # syllables that the map may stray from an even pace
+_BAND = 1000  # syllables that it may stray from an even pace
 _MISSED_BREAK = 3.0  # cost of a sentence end with no pause
 
 
@@ -20,10 +20,10 @@ class Match(NamedTuple):
     last: int
     start: int  # frames
     end: int
-    sureness: float  # log posterior
+    log_posterior: float
 
 
-def rough_map(
+def coarse_alignment(
     segments: np.ndarray, times: np.ndarray, syllables: np.ndarray, breaks: np.ndarray, frames: int
 ) -> list[Match]:
     """Likely matches in the first `frames`.
@@ -38,32 +38,27 @@ def rough_map(
     pauses = times[opens[1:], 0] - times[opens[1:] - 1, 1]
     odds = np.concatenate([[0], _break_odds(pauses, breaks[1:-1].sum(), len(syllables)), [0]])
 
-    # Mapping somewhat past `frames`, with a free end, keeps the cost apart from the length.
+    # Aligning somewhat past `frames`, with a free end, keeps the cost apart from the length.
     bursts = min(len(opens), max(1, segments[opens, 0].searchsorted(frames + 30_000)))
-    heard = np.append(0, sizes[:bursts].cumsum())
-    words = (
-        len(syllables)
-        if bursts == len(opens)
-        else min(len(syllables), written.searchsorted(heard[-1] + _BAND))
-    )
+    spoken = np.append(0, sizes[:bursts].cumsum())
+    words = len(syllables)
+    if bursts < len(opens):
+        words = min(words, written.searchsorted(spoken[-1] + _BAND))
     odds, written, breaks = odds[: bursts + 1], written[: words + 1], breaks[: words + 1]
     start, end = np.where(np.arange(words + 1), -np.inf, 0), np.zeros(words + 1)
     end[:-1] = -np.inf if bursts == len(opens) else 0
-    forward = _sum_maps(heard, odds, written, breaks, start)
-    mirrored = (np.ascontiguousarray(a[::-1]) for a in (-heard, odds, -written, breaks, end))
+    forward = _sum_alignments(spoken, odds, written, breaks, start)
+    mirrored = (np.ascontiguousarray(a[::-1]) for a in (-spoken, odds, -written, breaks, end))
     with np.errstate(invalid="ignore"):
-        posterior = forward + _sum_maps(*mirrored)[::-1, ::-1] - odds[:, None] * breaks
+        posterior = forward + _sum_alignments(*mirrored)[::-1, ::-1] - odds[:, None] * breaks
         posterior -= np.logaddexp.reduce(posterior, axis=1, keepdims=True)
     places, sure = posterior.argmax(axis=1), np.nan_to_num(posterior.max(axis=1), nan=-np.inf)
     matches = []
     for burst in range(bursts):
         first, last = places[burst : burst + 2].tolist()
         span = int(segments[limits[burst], 0]), int(segments[limits[burst + 1] - 1, 1])
-        if (
-            span[1] <= frames
-            and first < last
-            and abs(np.log((written[last] - written[first]) / sizes[burst])) < 0.5
-        ):
+        pace = (written[last] - written[first]) / sizes[burst]
+        if span[1] <= frames and first < last and abs(np.log(pace)) < 0.5:
             matches.append(Match(first, last, *span, float(sure[burst : burst + 2].sum())))
     return matches
 
@@ -73,37 +68,35 @@ def _break_odds(pauses: np.ndarray, sentences: int, words: int) -> np.ndarray:
     if not sentences or not len(pauses):
         return np.zeros(len(pauses))
     typical = np.sort(pauses)[-min(sentences, len(pauses))]
-    chance = np.clip(1 / (1 + (typical / pauses) ** 4), 0.02, 0.95)
-    return np.log(chance / (1 - chance)) + np.log(max(words - sentences, 1) / sentences)
+    probability = np.clip(1 / (1 + (typical / pauses) ** 4), 0.02, 0.95)
+    return np.log(probability / (1 - probability)) + np.log(max(words - sentences, 1) / sentences)
 
 
 @kernel
-def _sum_maps(
-    heard: np.ndarray, odds: np.ndarray, written: np.ndarray, breaks: np.ndarray, start: np.ndarray
+def _sum_alignments(
+    spoken: np.ndarray, odds: np.ndarray, written: np.ndarray, breaks: np.ndarray, start: np.ndarray
 ) -> np.ndarray:
-    """(pauses, word boundaries) the log weight of all maps in which the two meet.
+    """(pauses, word boundaries) the log weight of all alignments in which the two meet.
 
-    `heard` and `written` are the syllables so far, at each pause and at each word boundary.
+    `spoken` and `written` are the syllables so far, at each pause and at each word boundary.
     """
-    total = np.full((len(heard), len(written)), -np.inf)
+    total = np.full((len(spoken), len(written)), -np.inf)
     total[0] = start
-    for i in range(len(heard)):
-        size = heard[i] - heard[i - 1] if i else 0.0
-        spread = 0.02 * size * size + 0.2 * size + 0.3
+    for i in range(len(spoken)):
+        size = spoken[i] - spoken[i - 1] if i else 0.0
+        variance = 0.02 * size * size + 0.2 * size + 0.3
         sentence = 0  # the last break
         for j in range(len(written)):
-            if abs(heard[i] - written[j]) <= _BAND:
+            if abs(spoken[i] - written[j]) <= _BAND:
                 weight = total[i, j]
-                if i:
-                    weight = (
-                        total[i - 1, j] - 2 - 0.3 * size - max(odds[i], 0) * breaks[j]
-                    )  # unscripted
+                if i:  # first, as speech that is not in the text
+                    weight = total[i - 1, j] - 2 - 0.3 * size - max(odds[i], 0) * breaks[j]
                     missed = 0.0
                     for k in range(j - 1, -1, -1):
                         excess = written[j] - written[k] - size
-                        if excess > 0 and excess * excess > 16 * spread:
+                        if excess > 0 and excess * excess > 16 * variance:
                             break
-                        fit = -0.5 * (excess * excess / spread + np.log(spread)) - missed
+                        fit = -0.5 * (excess * excess / variance + np.log(variance)) - missed
                         weight = np.logaddexp(weight, total[i - 1, k] + fit)
                         missed += _MISSED_BREAK * breaks[k]
                     weight += odds[i] * breaks[j]

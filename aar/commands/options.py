@@ -14,15 +14,26 @@ if TYPE_CHECKING:
 def add_model_option(parser: ArgumentParser) -> None:
     about = f"a model's folder or a bundled model's name (default: {DEFAULT_MODEL})"
     parser.add_argument("-m", "--model", default=DEFAULT_MODEL, help=about)
+    parser.add_argument("--preset", help="standard or accurate, where the model holds both")
 
 
 def add_model_options(parser: ArgumentParser) -> None:
     add_model_option(parser)
     about = "how the feature streams combine"
     parser.add_argument("--streams", choices=get_args(Streams), help=about)
-    parser.add_argument("--preset", help="standard or accurate, where the model holds both")
     add_scorer_option(parser)
     add_scheduler_option(parser)
+
+
+def add_g2p_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--language",
+        metavar="CODE",
+        help="a code, or a YAML file of rules (default: by the script)",
+    )
+    parser.add_argument(
+        "--pronunciations", metavar="FILE", help="words and their sounds, to override the rules"
+    )
 
 
 def add_part_options(parser: ArgumentParser) -> None:

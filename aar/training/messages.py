@@ -1,19 +1,18 @@
 """What a training run says about its corpus and its result."""
 
-from collections.abc import Sequence
-
+from aar.config import DEFAULT_PRESET
 from aar.errors import AarError
 from aar.model.model import Model, Summary
 from aar.progress import log
 from aar.recognition.confidence import UNPROVEN
 from aar.training.bulletins.bootstrap import LONG_SECONDS
-from aar.training.dataset import SpeakerBatch
+from aar.training.dataset import TrainingSet
 from aar.training.holdout import FEWEST_TO_TUNE
 from aar.training.validate import Check
 
 _WARNINGS_SHOWN = 5
 _USELESS_WER, _CHANCE_WER = 0.95, 0.7
-_FEWEST_TO_JUDGE = 50  # held-back words
+_FEWEST_TO_JUDGE = 50  # words in the dev set
 
 
 def announce(checked: Check, corpus: object) -> None:
@@ -25,24 +24,23 @@ def announce(checked: Check, corpus: object) -> None:
     for warning in checked.warnings[:_WARNINGS_SHOWN]:
         log.warning("%s", warning)
     if len(checked.warnings) > _WARNINGS_SHOWN:
-        log.warning(
-            "`aar check` lists %d more such warnings", len(checked.warnings) - _WARNINGS_SHOWN
-        )
+        more = len(checked.warnings) - _WARNINGS_SHOWN
+        log.warning("`aar check` lists %d more such warnings", more)
     if not checked.recordings:
         raise AarError(f"{corpus}: no recording can be used; mend the faults named above")
 
 
-def summarise(voices: Sequence[SpeakerBatch], checked: Check, transcripts_fit: bool) -> Summary:
-    used = [recording for voice in voices for recording in voice.recordings]
-    files = {recording.utterance.audio for recording in used}
-    recordings = sum(not item.voice for item in used) + sum(
-        item.utterance.audio in files for item in checked.recordings if item.seconds > LONG_SECONDS
-    )
+def summarise(data: TrainingSet, checked: Check, transcripts_fit: bool) -> Summary:
+    used = data.utterances
+    files = {item.utterance.audio for item in used}
+    bulletins = [item for item in checked.recordings if item.seconds > LONG_SECONDS]
+    recordings = sum(not item.bulletin_part for item in used)
+    recordings += sum(item.utterance.audio in files for item in bulletins)
     return Summary(
         recordings=recordings,
         left_out=len(checked.recordings) + len(checked.faults) - recordings,
         speakers=len(checked.speakers),
-        hours=round(sum(recording.seconds for recording in used) / 3600, 3),
+        hours=round(sum(item.seconds for item in used) / 3600, 3),
         recorded_rate=checked.recorded_rate,
         transcripts_fit=transcripts_fit,
     )
@@ -56,7 +54,7 @@ def conclude(model: Model, checked: Check, seconds: float) -> None:
     )  # fmt: skip
     if flaw := shortcoming(model):
         log.warning("The model is %s", flaw)
-    elif model.preset == "standard":
+    elif model.preset == DEFAULT_PRESET:
         log.info("For far fewer errors, train with --preset accurate; it needs a 1 GB download")
 
 

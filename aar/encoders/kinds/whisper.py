@@ -1,39 +1,50 @@
 """Run the first layers of a Whisper encoder (Radford and others, 2022) on audio of any length.
 
-Whisper's own code pads every clip to 30 s. Here the position table is cut to fit instead.
+Whisper's own code pads every input to 30 s. Here the position table is cut to fit instead.
 """
 
-from collections.abc import Mapping
+import re
+from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from threading import Lock
 
 import numpy as np
 import torch
 from torch.nn import functional
 
+from aar.encoders.base import EncoderIdentity
+from aar.encoders.hub import read_weights
+
 RATE, HOP, WINDOW = 16_000, 160, 400  # Hz, samples, samples
-STEP = 2 * HOP / RATE  # seconds between outputs
 _LOUDNESS = 0.05  # root mean square; Whisper's input follows the gain
+_USED = re.compile(r"(?:model\.)?encoder\.(conv.*|embed_positions.*|layers\.(\d+)\..*)")
 
 
 class Whisper:
-    """Read-only once built, so threads share it."""
+    rate, step = RATE, 2 * HOP / RATE
 
-    def __init__(
-        self, tensors: Mapping[str, torch.Tensor], layers: int, heads: int, mel_filters: np.ndarray
-    ):
-        torch.set_num_threads(1)  # clips run side by side, which fills the cores better
+    def __init__(self, wanted: EncoderIdentity):
+        self.identity, settings, tensors = read_weights(wanted, _USED, "encoder_layers")
+        if not wanted.constants:
+            from librosa.filters import mel  # slow to import, so models store its result
+
+            filters = mel(sr=RATE, n_fft=WINDOW, n_mels=settings["num_mel_bins"])
+            self.identity = replace(self.identity, constants={"mel_filters": filters})
+        torch.set_num_threads(1)  # chunks run side by side, which fills the cores better
         self._device = torch.accelerator.current_accelerator(True) or torch.device("cpu")
-        self._turn = nullcontext() if self._device.type == "cpu" else Lock()  # one clip fills a GPU
+        self._turn = nullcontext() if self._device.type == "cpu" else Lock()  # a chunk fills a GPU
         self._dtype = fastest_type(self._device)
         self._tensors = {name: t.to(self._device, self._dtype) for name, t in tensors.items()}
-        self._layers, self._heads, self._mel = layers, heads, torch.from_numpy(mel_filters)
+        self._layers, self._heads = wanted.layer, settings["encoder_attention_heads"]
+        self._mel = torch.tensor(self.identity.constants["mel_filters"], dtype=torch.float32)
+        self.runtime = f"{self._device.type}, {str(self._dtype).removeprefix('torch.')}"
 
-    def __str__(self) -> str:
-        return f"{self._device.type}, {str(self._dtype).removeprefix('torch.')}"
+    def encode(self, batch: Sequence[np.ndarray]) -> list[np.ndarray]:
+        return [self.forward(np.pad(samples[HOP:], (0, WINDOW))) for samples in batch]
 
     @torch.inference_mode()
-    def __call__(self, samples: np.ndarray) -> np.ndarray:
+    def forward(self, samples: np.ndarray) -> np.ndarray:
         """(outputs, width) float16; output k is centred k steps into the samples."""
         bands = self.log_mel(samples * np.float32(_LOUDNESS / (samples.std() + 1e-12)))
         with self._turn:
@@ -80,6 +91,9 @@ class Whisper:
 
     def _normalise(self, inputs: torch.Tensor, name: str) -> torch.Tensor:
         return functional.layer_norm(inputs, inputs.shape[1:], *self._pair(name))
+
+
+load = Whisper
 
 
 def fastest_type(device: torch.device) -> torch.dtype:

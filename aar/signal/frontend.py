@@ -1,0 +1,82 @@
+"""The one path from audio to the streams' inputs, for training and for every kind of recognition.
+
+Resample and band-limit, cut at pauses, gain control and VAD, segment, trim, augment, and then
+compute the cepstra and the encoders' outputs from the same samples.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from aar.config import SegmentationSettings
+from aar.files.audio import Source, read_blocks, read_samples
+from aar.signal.bandwidth import NARROW_RATE
+from aar.signal.chunks import CEPSTRA, Chunk
+from aar.signal.features import CepstralExtractor
+from aar.signal.segmentation import find_segments
+from aar.signal.vad import cut_at_pauses, energy_vad
+
+Block = tuple[float, np.ndarray]  # seconds into the recording, and the samples from there
+Encode = Callable[[Sequence[np.ndarray]], list[np.ndarray]]  # outputs for a batch of samples
+_MARGIN = 0.3  # seconds kept before the first segment and after the last
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    extractor: CepstralExtractor
+    segmentation: SegmentationSettings
+    recorded_rate: int  # Hz, of the model's training speech
+    encoders: Mapping[str, Encode] = field(default_factory=dict)  # by the input that each gives
+    with_cepstra: bool = True
+
+    @property
+    def rate(self) -> int:
+        return self.extractor.settings.rate
+
+    @property
+    def band_rate(self) -> int | None:
+        """Hz. A model of telephone speech is spared the frequencies that it never learned."""
+        return NARROW_RATE if self.recorded_rate <= NARROW_RATE else None
+
+    def read_whole(self, source: Source) -> Block:
+        """An utterance whose text is known, and so must stay in one chunk."""
+        return 0.0, read_samples(source, self.rate, self.band_rate)
+
+    def read(self, source: Source) -> Iterator[Block]:
+        """A recording of any length, cut at its pauses."""
+        return cut_at_pauses(read_blocks(source, self.rate, self.band_rate), self.rate)
+
+    def chunks(
+        self,
+        blocks: Iterable[Block],
+        augment: Callable[[np.ndarray], np.ndarray] | None = None,
+        framings: Mapping[str, tuple[float, float]] | None = None,
+    ) -> list[Chunk]:
+        """A chunk for each block that holds speech.
+
+        `augment` changes the samples but not their number. It comes after the trimming, so that
+        a degraded copy shares the clean one's frames and alignment. `framings` names more inputs:
+        the cepstra with another window and step, in ms.
+        """
+        extractor, chunks, trimmed = self.extractor, [], []
+        step, hop = extractor.step, extractor.step_samples(extractor.settings.step_ms)
+        for start, samples in blocks:
+            vad = energy_vad(samples, self.rate)
+            segments = find_segments(vad, self.segmentation)
+            if not len(segments):
+                continue
+            first, last = int(max(segments[0, 0] - _MARGIN, 0) / step) * step, segments[-1, 1]
+            kept = vad.samples[round(first * self.rate) : round((last + _MARGIN) * self.rate)]
+            kept = augment(kept) if augment else kept
+            frames = len(kept) // hop
+            inputs = {CEPSTRA: extractor.extract(kept, vad.level)} if self.with_cepstra else {}
+            for name, framing in (framings or {}).items():
+                inputs[name] = extractor.extract(kept, vad.level, framing)
+            in_frames = np.rint((segments - first) / step).astype(np.int64).clip(0, frames)
+            chunks.append(Chunk(start + first, step, frames, in_frames, inputs))
+            trimmed.append(kept[: frames * hop])
+        for name, encode in self.encoders.items():
+            for chunk, outputs in zip(chunks, encode(trimmed), strict=True):
+                chunk.inputs[name] = outputs
+        return chunks
