@@ -185,7 +185,7 @@ def test_an_accurate_model_holds_the_standard_one_too(accurate, cli, wav, test_c
 
 
 def test_training_again_reads_the_cache(accurate, tiny, corpus, monkeypatch):
-    monkeypatch.delattr(EncoderIdentity, "encode")
+    monkeypatch.setattr(EncoderIdentity, "encode", lambda *_: pytest.fail("encoded again"))
     config = {"encoder": {"name": str(tiny[1]), "layer": 2}, "network": {"epochs": 0.1}}
     again = aar.train(corpus, preset="accurate", config=config)
     assert again.encoders == aar.load_model(accurate).encoders

@@ -55,8 +55,9 @@ def calls(with_encoder, monkeypatch):
     encoder = sys.modules["aar.encoders.kinds.filter_bank"].FilterBank
     steps = {"gmm": (DiagGmm, "score"), "tdnn": (Tdnn, "logits"), "encoder": (encoder, "encode")}
     for step, (owner, name) in {**steps, "cepstra": (CepstralExtractor, "extract")}.items():
+        original = getattr(owner, name)
 
-        def counted(self, *arguments, step=step, original=getattr(owner, name)):
+        def counted(self, *arguments, step=step, original=original):
             counts[f"tdnn {len(self.mean)}" if step == "tdnn" else step] += 1
             return original(self, *arguments)
 

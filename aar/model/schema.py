@@ -25,7 +25,7 @@ from aar.language.ngrams import Ngrams
 from aar.model.model import Acoustics, Model, Summary, Tuned
 from aar.neural.denominator import DenominatorGraph
 from aar.neural.tdnn import Layers, Tdnn
-from aar.streams import NNET_STREAMS, STREAMS
+from aar.streams import GMM_STREAMS, NNET_STREAMS, STREAMS
 from aar.text.g2p_rules import Rules
 
 Plain = dict[str, Any]  # what YAML holds
@@ -157,10 +157,13 @@ def from_stored(plain: Plain, arrays: Arrays, source: object) -> Model:
     structure = description.structure
     if structure_digest(plain["structure"]) != description.structure_sha256:
         raise ValueError("its `structure` was edited, and only training can set that")
+    off = {stream.weight: 0 for stream in NNET_STREAMS if stream.name not in structure.networks}
     tuned = [
         Tuned(
             preset=tuning.name,
-            weights=restore_config([{"weights": tuning.weights}], tuning.name, source).weights,
+            weights=restore_config(
+                [{"weights": off | tuning.weights}], tuning.name, source
+            ).weights,
             calibration=tuning.calibration,
             held_back_words=tuning.held_back_words,
             held_back_wer=tuning.held_back_wer,
@@ -242,8 +245,8 @@ def _to_arrays(model: Model) -> Arrays:
 
 def _acoustics(structure: _Structure, arrays: Arrays) -> Acoustics:
     gmms, nnets = {}, {}
-    for name, stream in structure.streams.items():
-        prefix = f"acoustics.streams.{name}."
+    for name in GMM_STREAMS:
+        stream, prefix = structure.streams[name], f"acoustics.streams.{name}."
         matrix = _fields(arrays, prefix + "projection.", _PROJECTION)
         gmms[name] = GmmStream(
             projection=Projection(input=STREAMS[name].input, context=stream.context, **matrix),

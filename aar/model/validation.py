@@ -40,7 +40,6 @@ def validate(model: Model) -> None:
     _floats("evidence.entropies", statistics.entropies, (syllables, len(GMM_STREAMS)))
     _floats("evidence.trials", statistics.line_search, (syllables, 1 + len(WEIGHT_GRID)))
 
-    _require("streams", list(acoustics.gmms) == GMM_STREAMS)
     sizes = {name: _stream(name, stream, model) for name, stream in acoustics.gmms.items()}
     trained = [stream for stream in NNET_STREAMS if stream.name in acoustics.nnets]
     _require("networks", list(acoustics.nnets) == [stream.name for stream in trained])
