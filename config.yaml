@@ -57,8 +57,10 @@ network:                  # the TDNNs. Sizes are for one hour of speech, and fol
   scale: 1.8              # the acoustic scale: puts their scores on the footing of the Gaussians'
 
 encoder:                  # for the `accurate` preset
-  name: openai/whisper-small  # a Whisper model on Hugging Face, or its folder
-  layer: 7                # whose output feeds the network
+  # A w2v-BERT or Whisper model on Hugging Face, or its folder. This one is a 2.3 GB download.
+  # The light choice is openai/whisper-small (1 GB): it is faster, and makes more errors.
+  name: facebook/w2v-bert-2.0
+  layer: auto             # whose output feeds the network; auto is 16 here, and 7 for Whisper-small
   width: 224              # these two replace those above, for that network
   noise: 0.4
 

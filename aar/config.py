@@ -108,7 +108,7 @@ class NetworkSettings(Settings, frozen=True):
 
 class EncoderSettings(Settings, frozen=True):
     name: str
-    layer: SmallCount
+    layer: SmallCount | Literal["auto"]
     width: Width
     noise: Noise
 

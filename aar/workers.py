@@ -2,11 +2,13 @@
 
 import os
 import pickle
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -17,6 +19,19 @@ from aar.progress import log
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _CONNECT_SECONDS = 10
+
+
+class _Occupancy(threading.local):
+    """How many cores the current thread's `parallel_map` has, and how many tasks share them."""
+
+    cores = 1
+    tasks = 1
+
+    def set(self, cores: int, tasks: int) -> None:
+        self.cores, self.tasks = cores, tasks
+
+
+occupancy = _Occupancy()
 
 
 @dataclass(frozen=True)
@@ -59,8 +74,11 @@ def count_cores(jobs: int | None) -> int:
 def parallel_map(
     work: Callable[[Item], Result], items: Iterable[Item], cores: int
 ) -> Iterator[Result]:
-    """Like `map`, on threads."""
-    pool = ThreadPoolExecutor(cores)
+    """Like `map`, on threads. Work may use the cores that `occupancy` shows to be idle."""
+    rest = iter(items)
+    first = deque(islice(rest, cores))
+    pool = ThreadPoolExecutor(cores, initializer=occupancy.set, initargs=(cores, len(first)))
+    items = chain((first.popleft() for _ in range(len(first))), rest)  # each is freed once used
     try:
         with threadpool_limits(1, "blas"):  # the threads fill the cores already
             yield from _in_order(lambda item: pool.submit(work, item), items, 2 * cores)

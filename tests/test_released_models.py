@@ -39,7 +39,7 @@ def assert_same(one, other):
 @pytest.mark.parametrize("preset", PRESETS)
 def test_a_format_1_model_recognizes_as_it_did(preset, monkeypatch):
     if preset == "accurate":
-        pytest.importorskip("torch")
+        pytest.importorskip("onnxruntime")
     monkeypatch.chdir(FROZEN)  # the model names its encoder's folder from here
     found = aar.recognize("said.flac", preset).words
     expected = json.loads(Path("outputs.json").read_text())[preset]

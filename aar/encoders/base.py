@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from threading import Lock
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 import soxr
@@ -39,7 +39,7 @@ class EncoderIdentity:
 
     kind: str
     name: str  # on Hugging Face, or a folder
-    layer: int
+    layer: int | Literal["auto"]
     revision: str = ""  # the commit; empty for a folder
     sha256: str = ""  # of the tensors in use
     constants: dict[str, np.ndarray] = field(default_factory=dict, compare=False)  # slow to make
@@ -84,7 +84,7 @@ class EncoderIdentity:
             hub.require_extra()
             raise
         encoder: Encoder = module.load(self)
-        log.info("Encoder %s, layer %d (%s)", self.name, self.layer, encoder.runtime)
+        log.info("Encoder %s, layer %s (%s)", self.name, encoder.identity.layer, encoder.runtime)
         _LOADED[encoder.identity] = encoder
         return encoder
 

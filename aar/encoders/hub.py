@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -11,6 +11,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from aar.encoders.store import remembered
 from aar.errors import AarError
 from aar.progress import log
 
@@ -21,7 +24,7 @@ _CONFIG, _WEIGHTS = _FILES = ("config.json", "model.safetensors")
 
 
 def require_extra() -> None:
-    if not all(map(find_spec, ("torch", "safetensors", "huggingface_hub"))):
+    if not all(map(find_spec, ("onnx", "onnxruntime", "safetensors", "huggingface_hub"))):
         raise AarError(
             "the accurate preset needs its extra; run `pip install 'aar[accurate]'`, "
             "or `pip install '.[accurate]'` in aar's folder"
@@ -29,43 +32,77 @@ def require_extra() -> None:
 
 
 def model_type(name: str) -> str:
-    with _reading(name):
+    with reading(name):
         return json.loads((_fetch(name, "") / _CONFIG).read_bytes())["model_type"].replace("-", "_")
 
 
-def read_weights(
-    wanted: "EncoderIdentity", used: re.Pattern[str], layers_key: str
-) -> tuple["EncoderIdentity", dict[str, Any], dict[str, Any]]:
-    """The identity of what is there, its config.json, and its tensors up to the wanted layer.
+class Checkpoint(Mapping[str, np.ndarray]):
+    """The tensors up to the wanted layer, as float32. Each is read when it is asked for.
 
     `used` matches those tensors' names: group 1 is the name to keep, and group 2 any layer number.
+    `layers_key` names the number of layers in config.json, of which `auto` takes `best_depth`.
     """
-    folder = _fetch(wanted.name, wanted.revision)
-    from safetensors import safe_open
 
-    with _reading(wanted.name), safe_open(folder / _WEIGHTS, "pt") as file:
-        settings = json.loads((folder / _CONFIG).read_bytes())
-        if wanted.layer > (layers := settings[layers_key]):
-            raise AarError(f"{wanted.name}: it has {layers} layers; lower `encoder.layer`")
-        matches = filter(None, map(used.fullmatch, file.keys()))
-        tensors = {m[1]: file.get_tensor(m[0]) for m in matches if int(m[2] or 0) < wanted.layer}
-    digest = hashlib.sha256()
-    for name in sorted(tensors):
-        digest.update(tensors[name].float().numpy().data)
-    local = folder == Path(wanted.name)
-    name, revision = (str(folder.resolve()), "") if local else (wanted.name, folder.name)
-    found = replace(wanted, name=name, revision=revision, sha256=digest.hexdigest())
-    return found, settings, tensors
+    def __init__(
+        self, wanted: "EncoderIdentity", used: re.Pattern[str], layers_key: str, best_depth: float
+    ):
+        folder = _fetch(wanted.name, wanted.revision)
+        self._path = folder / _WEIGHTS
+        with reading(wanted.name), self._open() as file:
+            self.settings: dict[str, Any] = json.loads((folder / _CONFIG).read_bytes())
+            layers = self.settings[layers_key]
+            self.layer: int = round(best_depth * layers) if wanted.layer == "auto" else wanted.layer
+            if self.layer > layers:
+                raise AarError(f"{wanted.name}: it has {layers} layers; lower `encoder.layer`")
+            matches = filter(None, map(used.fullmatch, file.keys()))
+            self._names = {m[1]: m[0] for m in matches if int(m[2] or 0) < self.layer}
+            sha256 = remembered(self._stamp(), self._digest)
+        local = folder == Path(wanted.name)
+        name, revision = (str(folder.resolve()), "") if local else (wanted.name, folder.name)
+        self.identity = replace(
+            wanted, name=name, layer=self.layer, revision=revision, sha256=sha256
+        )
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        with self._open() as file:  # pages that were read stay in memory until the map is closed
+            return file.get_tensor(self._names[name]).astype(np.float32, copy=False)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self._names))
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def _open(self) -> Any:
+        import ml_dtypes  # noqa: F401  (it teaches NumPy bfloat16)
+        from safetensors import safe_open
+
+        return safe_open(self._path, "numpy")
+
+    def _stamp(self) -> str:
+        """Changes when the file is written to, replaced or moved, or other tensors are used."""
+        status = self._path.stat()
+        times = (status.st_mtime_ns, status.st_ctime_ns)
+        return f"{self._path.resolve()} {status.st_ino} {status.st_size} {times} {list(self)}"
+
+    def _digest(self) -> str:
+        digest = hashlib.sha256()
+        for tensor in self.values():
+            digest.update(tensor.data)
+        return digest.hexdigest()
 
 
 @contextmanager
-def _reading(name: str) -> Iterator[None]:
+def reading(
+    name: str, faults: tuple[type[Exception], ...] = (OSError, KeyError, ValueError, TypeError)
+) -> Iterator[None]:
+    """Report any fault in an encoder's files in one line."""
     require_extra()
     from safetensors import SafetensorError
 
     try:
         yield
-    except (OSError, KeyError, ValueError, TypeError, SafetensorError) as error:
+    except (*faults, SafetensorError) as error:
         raise AarError(
             f"{name}: not a speech encoder ({error}); give one with {' and '.join(_FILES)}"
         ) from None

@@ -55,7 +55,7 @@ def conclude(model: Model, checked: Check, seconds: float) -> None:
     if flaw := shortcoming(model):
         log.warning("The model is %s", flaw)
     elif model.preset == DEFAULT_PRESET:
-        log.info("For far fewer errors, train with --preset accurate; it needs a 1 GB download")
+        log.info("For far fewer errors, train with --preset accurate; it needs a 2.3 GB download")
 
 
 def is_useless(model: Model) -> bool:
