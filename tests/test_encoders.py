@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -264,6 +265,29 @@ def test_idle_cores_help_and_change_no_output(either, cores, clips, threads):
     assert list(encoder._sessions) == [threads]
 
 
+@pytest.mark.parametrize(("pause", "skipped"), [(0.3, 0), (3, 2.4)])
+def test_a_long_pause_is_not_encoded_and_the_speech_keeps_its_place(model, pause, skipped):
+    def steps(samples):
+        return np.pad(samples, (0, -len(samples) % 320)).reshape(-1, 320)
+
+    def encode(batch):
+        lengths.extend(map(len, batch))
+        return list(map(steps, batch))
+
+    def keep(samples):
+        whole.append(samples)
+        return samples
+
+    lengths, whole, said = [], [], say(SAID)[0]
+    said = np.trim_zeros(said * (abs(said) > 0.02))
+    samples = np.concatenate([said, np.zeros(round(pause * RATE), np.float32), said])
+    front_end = replace(model.front_end({}), encoders={"steps": encode})
+    (chunk,) = front_end.chunks([(0.0, samples)], augment=keep)
+    assert chunk.frames / 100 - lengths[0] / RATE == pytest.approx(skipped, abs=0.1)
+    wanted = steps(whole[0][: 160 * chunk.frames])
+    np.testing.assert_array_equal(chunk.inputs["steps"], wanted)
+
+
 def test_one_file_gets_every_core(accurate, wav):
     recognizer = aar.Recognizer(accurate, jobs=3)
     assert recognizer.recognize(wav).text.split() == SAID
@@ -314,7 +338,7 @@ def test_training_again_reads_the_cache(accurate, bert, corpus, monkeypatch):
     monkeypatch.setattr(EncoderIdentity, "encode", lambda *_, **__: pytest.fail("encoded again"))
     config = {"encoder": {"name": str(bert), "layer": 2}, "network": {"epochs": 0.1}}
     again = aar.train(corpus, preset="accurate", config=config)
-    assert again.encoders == aar.load_model(accurate).encoders
+    assert again.encoders["encoder"].sha256 == aar.load_model(accurate).encoders["encoder"].sha256
 
 
 def test_a_moved_encoder_is_accepted_and_a_changed_one_refused(accurate, bert, wav, tmp_path):

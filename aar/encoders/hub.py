@@ -100,9 +100,10 @@ def reading(
     require_extra()
     from safetensors import SafetensorError
 
+    faults += (SafetensorError,)
     try:
         yield
-    except (*faults, SafetensorError) as error:
+    except faults as error:
         raise AarError(
             f"{name}: not a speech encoder ({error}); give one with {' and '.join(_FILES)}"
         ) from None

@@ -168,4 +168,4 @@ def make_front_end(
     encode = encode_cached if cached else EncoderIdentity.encode
     rate, step = config.features.rate, SUBSAMPLING * extractor.step
     bound = {name: partial(encode, e, rate=rate, step=step) for name, e in encoders.items()}
-    return FrontEnd(extractor, config.segmentation, recorded_rate, bound)
+    return FrontEnd(extractor, config.segmentation, recorded_rate, bound, subsampling=SUBSAMPLING)

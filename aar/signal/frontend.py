@@ -20,6 +20,7 @@ from aar.signal.vad import cut_at_pauses, energy_vad
 Block = tuple[float, np.ndarray]  # seconds into the recording, and the samples from there
 Encode = Callable[[Sequence[np.ndarray]], list[np.ndarray]]  # outputs for a batch of samples
 _MARGIN = 0.3  # seconds kept before the first segment and after the last
+_LONG_PAUSE = 1.0  # seconds; the encoders get only the margins of a longer one
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class FrontEnd:
     recorded_rate: int  # Hz, of the model's training speech
     encoders: Mapping[str, Encode] = field(default_factory=dict)  # by the input that each gives
     with_cepstra: bool = True
+    subsampling: int = 1  # frames for each of an encoder's outputs
 
     @property
     def rate(self) -> int:
@@ -76,7 +78,23 @@ class FrontEnd:
             in_frames = np.rint((segments - first) / step).astype(np.int64).clip(0, frames)
             chunks.append(Chunk(start + first, step, frames, in_frames, inputs))
             trimmed.append(kept[: frames * hop])
+        wanted = [self._outside_pauses(chunk) for chunk in chunks]
         for name, encode in self.encoders.items():
-            for chunk, outputs in zip(chunks, encode(trimmed), strict=True):
-                chunk.inputs[name] = outputs
+            shortened = [
+                samples[np.repeat(mask, self.subsampling * hop)[: len(samples)]]
+                for samples, mask in zip(trimmed, wanted, strict=True)
+            ]
+            for chunk, mask, outputs in zip(chunks, wanted, encode(shortened), strict=True):
+                # Through a pause, the last output before it is repeated.
+                chunk.inputs[name] = outputs if mask.all() else outputs[np.cumsum(mask) - 1]
         return chunks
+
+    def _outside_pauses(self, chunk: Chunk) -> np.ndarray:
+        """(outputs,) bool: those of an encoder's that are worth computing."""
+        step = self.subsampling * chunk.step
+        wanted, margin = np.ones(-(-chunk.frames // self.subsampling), bool), round(_MARGIN / step)
+        segments = chunk.segments // self.subsampling
+        for start, end in zip(segments[:-1, 1], segments[1:, 0], strict=True):
+            if (end - start) * step > _LONG_PAUSE:
+                wanted[start + margin : end - margin] = False
+        return wanted
