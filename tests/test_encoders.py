@@ -255,7 +255,7 @@ def test_several_may_convert_at_once(bert, cache):
 
 
 @pytest.mark.parametrize(
-    ("cores", "clips", "threads"), [(1, 1, 1), (4, 1, 4), (4, 2, 3), (4, 9, 1), (8, 9, 3)]
+    ("cores", "clips", "threads"), [(1, 1, 1), (4, 1, 4), (4, 2, 3), (4, 9, 1), (8, 9, 5)]
 )
 def test_idle_cores_help_and_change_no_output(either, cores, clips, threads):
     encoder, batch = identity_of(either).load(), [speech(100_079)]

@@ -29,7 +29,7 @@ onnxruntime.disable_telemetry_events()  # some Windows builds do not read that v
 
 _CPU = "CPUExecutionProvider"
 _GPUS = ("CUDAExecutionProvider", "DmlExecutionProvider", "WebGpuExecutionProvider")
-_MOST_RUNS = 6  # clips at once, which bounds the memory; further cores help with these
+_MOST_RUNS = 4  # clips at once, which bounds the memory; further cores help with these
 
 
 class OnnxEncoder(ABC):
