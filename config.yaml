@@ -60,12 +60,14 @@ encoder:                  # for the `accurate` preset
   # A w2v-BERT or Whisper model on Hugging Face, or its folder. This one is a 2.3 GB download.
   # The light choice is openai/whisper-small (1 GB): it is faster, and makes more errors.
   name: facebook/w2v-bert-2.0
-  layer: auto             # whose output feeds the network; auto is 16 here, and 7 for Whisper-small
+  # The layer whose output feeds the network, or [first, last] for the mean of several.
+  layer: auto             # [14, 18] here, and 7 for Whisper-small
   width: 224              # these two replace those above, for that network
   noise: 0.4
 
 language_model:
-  units: auto             # words, pieces (BPE subwords), or a mix; auto goes by the OOV rate
+  units: auto             # auto backs off from words to pieces (BPE subwords), syllables and letters.
+                          # mix leaves out the small pieces, pieces the large ones; words has no more
   order: 4                # the search links words by bigrams; the lattice gets the full order
   most_words: 200000      # whole words kept from --text, the most frequent first
 
@@ -86,7 +88,7 @@ mec:                      # the maximum entropy scorer
 
 weights:                  # where tuning starts
   language: 18            # the LM weight: multiplies language-model log probabilities
-  word_penalty: 0         # the insertion penalty: the cost of each word
+  word_penalty: -8        # the insertion penalty: the cost of each word or piece
   pause_penalty: 5        # cost of each pause between words
   boundary: 1             # multiplies the boundary evidence
   mfcc: 0.6               # MFCC's share of the two streams, before entropy shifts it
@@ -106,15 +108,16 @@ streams:
   # Networks. Each takes its weight from all the streams before it. The input is `adapted`, for the
   # two weighted streams' features after fMLLR, or the name of an encoder's section above.
   cepstra: {input: adapted, scorer: tdnn, weight: network, tried: [0.35, 0.85]}
-  encoder: {input: encoder, scorer: tdnn, weight: encoder, tried: [0.4, 0.55, 0.85, 1.0]}
+  # The input of one that `aligns` gives the final alignments and tied states, in training.
+  encoder: {input: encoder, scorer: tdnn, weight: encoder, tried: [0.55, 0.7, 1.0], aligns: true}
 
 presets:
   standard: {}
   accurate:
-    weights: {encoder: 0.7}
+    weights: {encoder: 0.85}
   paper:                  # the published method
     units: {tied: false, states_per_sound: 0, mixture_growth: 0}
     training: {projected_size: 0, adapt: false, baum_welch_passes: 2, tuned: [boundary, pause_penalty]}
     language_model: {units: words, order: 2}
     search: {boundaries: fixed, beam: 10.5, word_beam: 6.5, lattice_beam: 6}
-    weights: {mfcc: 0.5, network: 0, entropy: 1, entropy_examples: 0}
+    weights: {word_penalty: 0, mfcc: 0.5, network: 0, entropy: 1, entropy_examples: 0}

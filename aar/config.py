@@ -41,6 +41,9 @@ Window = Annotated[float, Meta(ge=5, le=64)]
 Step = Annotated[float, Meta(ge=4, le=30)]
 Modulation = Annotated[float, Meta(ge=2, le=100)]
 Streams = Literal["mfcc", "modgdf", "joint", "equal", "line-search", "entropy", "switch"]
+# A layer, or the first and last to average. A fixed-size tuple in this union would crash msgspec.
+LayerRange = Annotated[tuple[SmallCount, ...], Meta(min_length=2, max_length=2)]
+Layer = SmallCount | LayerRange | Literal["auto"]
 Scorers = Literal["gmm", "mec"]
 
 
@@ -108,7 +111,7 @@ class NetworkSettings(Settings, frozen=True):
 
 class EncoderSettings(Settings, frozen=True):
     name: str
-    layer: SmallCount | Literal["auto"]
+    layer: Layer
     width: Width
     noise: Noise
 

@@ -15,6 +15,7 @@ class Stream(Settings, frozen=True):
     weight: str = ""
     tried: tuple[float, ...] = ()
     context: str = ""
+    aligns: bool = False
 
     @property
     def encoded(self) -> bool:

@@ -1,9 +1,9 @@
 """Train on a corpus with the defaults, and measure errors and confidences on its test set.
 
-    python benchmarks/accuracy.py FOLDER [--preset P] [--model MODEL] [--minutes N]
+    python benchmarks/accuracy.py FOLDER [--preset P] [--model MODEL] [--minutes N] [--train FILE]
 
 FOLDER holds train.tsv, test.tsv and perhaps lm.txt. --model skips the training, and --minutes
-trains on about that much, drawn evenly from all speakers.
+trains on about that much, drawn evenly from all speakers. --train names another manifest.
 """
 
 import argparse
@@ -55,11 +55,13 @@ def main():
     parser.add_argument("--preset", default="standard")
     parser.add_argument("--model")
     parser.add_argument("--minutes", type=float)
+    parser.add_argument("--train")
     parser.add_argument("--jobs", type=int)
     args = parser.parse_args()
     text = args.folder / "lm.txt"
     with tempfile.TemporaryDirectory() as scratch:
-        corpus = shorten(args.folder, args.minutes, Path(scratch)) if args.minutes else args.folder
+        corpus = args.folder / args.train if args.train else args.folder
+        corpus = shorten(corpus, args.minutes, Path(scratch)) if args.minutes else corpus
         options = {
             "text": text if text.exists() else None,
             "preset": args.preset,
@@ -67,7 +69,7 @@ def main():
         }
         model = aar.load_model(args.model) if args.model else aar.train(corpus, **options)
     runs = {own.preset: {"preset": own.preset} for own in model.tuned}
-    if not args.minutes:
+    if not (args.minutes or args.train):
         runs |= {f"{name}, files alone": own | {"alone": True} for name, own in runs.items()}
     for label, options in runs.items():
         report(label, aar.score(args.folder, model, jobs=args.jobs, **options))

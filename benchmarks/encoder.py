@@ -59,7 +59,8 @@ def reference(identity, _):
     torch.set_grad_enabled(False)
     transformers.logging.set_verbosity_error()
     whisper = identity.kind == "whisper"
-    depth = {"encoder_layers" if whisper else "num_hidden_layers": identity.layer}
+    first, last = np.broadcast_to(identity.layer, 2).tolist()
+    depth = {"encoder_layers" if whisper else "num_hidden_layers": last}
     model = transformers.AutoModel.from_pretrained(identity.name, dtype=torch.float32, **depth)
     if whisper:
         model = model.encoder
@@ -74,7 +75,8 @@ def reference(identity, _):
         if whisper:
             length = model.config.max_source_positions = bands.shape[-1] // 2
             model.embed_positions = torch.nn.Embedding.from_pretrained(positions[:length])
-        return model(bands).last_hidden_state[0].numpy()
+        states = model(bands, output_hidden_states=True).hidden_states
+        return torch.cat(states[first:]).mean(0).numpy()
 
     return "transformers, float32", forward
 
@@ -110,7 +112,7 @@ def main():
     rows = [apart(measure, reference, identity, None, clips)]
     rows += [apart(measure, ours, identity, precision, clips) for precision in options.precisions]
 
-    print(f"{identity.name}, layer {identity.layer}: {len(clips)} clips, {audio:.0f} s\n")
+    print(f"{identity.name}, {identity.layers}: {len(clips)} clips, {audio:.0f} s\n")
     print("| Runtime | Seconds for a second | Times as fast | Output error % | Peak MB |")
     print("|---|---|---|---|---|")
     _, wanted, slowest, _ = rows[0]

@@ -15,6 +15,7 @@ from aar.acoustic.gmm_estimation import Occupancy
 from aar.acoustic.stream_weights import WEIGHT_GRID, StreamStatistics
 from aar.acoustic.topology import COLUMNS, LEFT, PHONE
 from aar.config import load_config
+from aar.language.lexicon import Lexicon
 from aar.model.export import chain_hmm
 from aar.ragged import starts_of, sum_by
 
@@ -139,13 +140,36 @@ def test_splitting_and_reestimating_finds_planted_clusters():
     np.testing.assert_allclose(gmm.variances[3], frames.var(axis=0), rtol=1e-3)  # the unseen state
 
 
+def lexicon_of(phones, vowels):
+    return Lexicon([], *[np.zeros(0, int)] * 5, phones, vowels)
+
+
+def test_tones_share_their_vowels_tree_and_are_told_apart_where_there_are_frames():
+    phones = ["<silence>", "<garbage>", "ñ", "n", "a", "á", "a˥˩", "ai"]
+    lexicon = lexicon_of(phones, np.arange(8) > 3)
+    bases = lexicon.bases_and_marks[0]
+    assert bases[4] == bases[5] == bases[6] and len(set(bases)) == 6
+    contexts = np.zeros((6, COLUMNS), np.int32)
+    contexts[:, PHONE], contexts[:, LEFT] = [4, 4, 5, 5, 6, 6], [2, 3] * 3
+    kinds = np.repeat(np.arange(6), [200, 200, 30, 30, 3, 0])
+    frames = np.random.default_rng(0).normal(size=(len(kinds), 3)) + 4 * (kinds[:, None] % 2)
+    stats = sum_by(kinds, expand(frames), 6)  # the context moves the frames, and the tone does not
+    questions = context_questions(contexts, stats, lexicon)
+    states = build_tree(contexts, stats, questions, bases, 5, 50).states(contexts)
+    assert len(set(states[:4])) == 4
+    assert states[4] in states[[0, 2]] and states[5] in states[[1, 3]]
+
+
 def test_the_tree_finds_the_context_that_matters_and_serves_unseen_ones():
     random, contexts = np.random.default_rng(0), np.zeros((4, COLUMNS), np.int32)
     contexts[:, PHONE], contexts[:, LEFT] = 2, [2, 3, 4, 5]
     vowels, kinds = np.array([0, 0, 0, 1, 0, 1, 1], bool), np.repeat(np.arange(4), 200)
     frames = random.normal(size=(800, 3)) + 4 * vowels[contexts[kinds, LEFT], None]
     stats = sum_by(kinds, expand(frames), 4)
-    tree = build_tree(contexts, stats, context_questions(contexts, stats, vowels), 7, 6, 50)
+    lexicon = lexicon_of(["<silence>", "<garbage>", "k", "a", "t", "i", "u"], vowels)
+    tree = build_tree(
+        contexts, stats, context_questions(contexts, stats, lexicon), np.arange(7), 6, 50
+    )
     states = tree.states(contexts)
     assert states[0] == states[2] != states[1] == states[3]
     contexts[0, LEFT] = 6  # a vowel that was never seen here

@@ -111,6 +111,12 @@ def test_w2v_bert_equals_the_reference_implementation(bert, precision, length):
     assert_near(identity_of(bert).load().forward(samples), states[2][0], precision)
 
 
+def test_a_range_of_layers_gives_their_mean(bert):
+    layers = (1, 2, [1, 2])
+    one, two, both = (identity_of(bert, n).load().forward(speech(RATE)) for n in layers)
+    np.testing.assert_allclose(both, (one + two) / 2, atol=0.01)
+
+
 @pytest.mark.parametrize("length", [4801, 48_321, 30 * RATE])
 def test_whisper_equals_the_reference_with_its_positions_cut(whisper, precision, length):
     extract, samples = transformers.WhisperFeatureExtractor(), speech(length)
@@ -157,7 +163,7 @@ def test_an_output_is_centred_in_its_step(either, rate, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "key", "layers", "best"),
-    [("whisper", "encoder_layers", 12, 7), ("bert", "num_hidden_layers", 24, 16)],
+    [("whisper", "encoder_layers", 12, 7), ("bert", "num_hidden_layers", 24, (14, 18))],
 )
 def test_a_name_alone_chooses_that_kinds_best_layer(
     request, monkeypatch, tmp_path, name, key, layers, best
@@ -338,7 +344,7 @@ def test_training_again_reads_the_cache(accurate, bert, corpus, monkeypatch):
     monkeypatch.setattr(EncoderIdentity, "encode", lambda *_, **__: pytest.fail("encoded again"))
     config = {"encoder": {"name": str(bert), "layer": 2}, "network": {"epochs": 0.1}}
     again = aar.train(corpus, preset="accurate", config=config)
-    assert again.encoders["encoder"].sha256 == aar.load_model(accurate).encoders["encoder"].sha256
+    assert again.encoders == aar.load_model(accurate).encoders  # with `auto` saved as a number
 
 
 def test_a_moved_encoder_is_accepted_and_a_changed_one_refused(accurate, bert, wav, tmp_path):

@@ -15,7 +15,7 @@ from aar.language.interpolation import from_tables, interpolate, to_tables
 from aar.language.kneser_ney import NgramEstimator, join_sentences
 from aar.language.lexicon import END, START, UNKNOWN
 from aar.language.ngrams import advance, score_words
-from aar.language.subwords import join_subwords, learn_bpe
+from aar.language.subwords import Vocabulary, join_subwords, learn_bpe
 from aar.text.g2p_rules import choose_rules
 from aar.text.syllables import Syllabifier
 from aar.training.lm import without
@@ -213,7 +213,9 @@ def test_finished_models_mix_exactly_where_listed_and_sum_to_one():
 )
 def test_subwords_make_up_their_words_in_whole_syllables(counts, min_count):
     pronounced = {word: LATIN(word) for word in counts}
-    segmentations, pronunciations = learn_bpe(pronounced, counts, min_count)
+    vocabulary = Vocabulary()
+    segmentations = learn_bpe(pronounced, counts, min_count, vocabulary)
+    pronunciations = vocabulary.pronunciations
     for word, subwords in segmentations.items():
         assert join_subwords(subwords) == word
         assert [part for subword in subwords for part in pronunciations[subword]] == pronounced[

@@ -11,7 +11,7 @@ import aar
 from aar import AarError
 from aar.files.notes import NOTE
 from aar.language.lexicon import build_lexicon
-from aar.language.subwords import join_subwords, learn_bpe
+from aar.language.subwords import Vocabulary, join_subwords, learn_bpe
 from aar.text.g2p_rules import Rules, check_rules, choose_rules
 from aar.text.normalise import normalise
 from aar.text.syllables import Syllabifier, make_syllabifier
@@ -155,8 +155,9 @@ def test_the_marks_of_subwords_can_be_letters(rules_file, fewest):
     text = "+ka ta+ ka-ta ma~ka~ta ta-"
     syllabifier = syllabifier_for(text, rules_file("""letters: {"+": i, "-": q, "~": n}"""))
     words = normalise(text, syllabifier.rules)
-    vocabulary = learn_bpe({word: syllabifier(word) for word in words}, Counter(words), fewest)
-    assert [join_subwords(vocabulary.segmentations[word]) for word in words] == text.split()
+    pronounced = {word: syllabifier(word) for word in words}
+    segmentations = learn_bpe(pronounced, Counter(words), fewest, Vocabulary())
+    assert [join_subwords(segmentations[word]) for word in words] == text.split()
     lexicon = build_lexicon(Counter(words), syllabifier)
     assert lexicon.decode(lexicon.encode(words)) == text.split()
 

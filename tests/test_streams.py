@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,10 @@ from aar.encoders import kinds
 from aar.neural.tdnn import Tdnn
 from aar.recognition.scores import AcousticModel
 from aar.signal.features import CepstralExtractor
+from aar.training import pipeline
+from aar.training.baum_welch import syllable_examples
+from aar.training.encoder_alignment import align_on_encoder
+from aar.training.gmm import Tied
 
 FILTER_BANK = """
 import numpy as np
@@ -125,3 +130,28 @@ def test_augmentation_changes_every_input_and_no_frame(with_encoder):
 def test_the_list_of_streams_cannot_be_overridden(model):
     with pytest.raises(aar.AarError, match="streams cannot be changed"):
         aar.Recognizer(model, config={"streams": {"joint": None}})
+
+
+def test_the_encoder_moves_misplaced_boundaries_back(with_encoder, corpus, monkeypatch):
+    """One speaker's alignment is first shifted by 60 ms, as that of poor cepstral GMMs might be."""
+    results = []
+
+    def from_shifted(run, tied, encoder) -> Tied:
+        def starts(result):
+            return syllable_examples(run, result.data.batches[0], tied.tree)[0].first_frames
+
+        first, *others = (batch.aligned for batch in tied.data.batches)
+        lengths = first.lengths.copy()
+        lengths[0] += 6
+        lengths[len(lengths) - 3 + lengths[-3:].argmax()] -= 6
+        data = tied.data.updated("alignment", [first._replace(lengths=lengths), *others])
+        shifted = replace(tied, data=data)
+        result = align_on_encoder(run, shifted, encoder)
+        results.extend(np.abs(starts(t) - starts(tied)).mean() for t in (shifted, result))
+        return result
+
+    monkeypatch.setattr(pipeline, "align_on_encoder", from_shifted)
+    config = {"encoder": {"name": "filter_bank"}, "network": {"epochs": 0.1}}
+    aar.train(corpus, preset="accurate", config=config)
+    before, after = results
+    assert before == 6 and after < 2

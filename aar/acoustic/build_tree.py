@@ -9,10 +9,11 @@ from scipy.cluster.hierarchy import linkage
 from aar.acoustic import topology
 from aar.acoustic.topology import PART, PARTS, PHONE
 from aar.acoustic.tree import BACKGROUND, FIRST_SPEECH_STATE, DecisionTree
-from aar.language.lexicon import FIRST_PHONE
+from aar.language.lexicon import FIRST_PHONE, Lexicon
 from aar.ragged import sum_by
 
 _NAMED_SYLLABLES = 500  # the most frequent ones may be asked for by name
+_FEWEST_MARKED = 20  # frames on each side of a split by a vowel's mark
 
 Questions = dict[int, np.ndarray]  # column -> (questions, values) bool
 
@@ -31,10 +32,14 @@ def part_questions() -> Questions:
     }
 
 
-def context_questions(contexts: np.ndarray, stats: np.ndarray, vowels: np.ndarray) -> Questions:
+def context_questions(contexts: np.ndarray, stats: np.ndarray, lexicon: Lexicon) -> Questions:
     """Questions on the whole context. Phone classes come from clustering the phones' means."""
+    vowels = lexicon.vowels
     singles = np.eye(len(vowels) + 1, dtype=bool)  # one more value, for the edge of a word
-    sets = [*singles, np.append(vowels, False), singles[0] | singles[-1]]
+    bases, marks = (
+        [np.append(row == n, False) for n in set(row)] for row in lexicon.bases_and_marks
+    )
+    sets = [*singles, *bases, *marks, np.append(vowels, False), singles[0] | singles[-1]]
     for chosen in (contexts[:, PART] < 2, contexts[:, PART] > 2, contexts[:, PART] >= 0):
         totals = sum_by(contexts[chosen, PHONE], stats[chosen], len(vowels))
         seen = np.flatnonzero(totals[:, 0])
@@ -47,6 +52,7 @@ def context_questions(contexts: np.ndarray, stats: np.ndarray, vowels: np.ndarra
             sets += clusters
     classes = np.unique(sets, axis=0)
     return part_questions() | {
+        PHONE: np.array(marks),
         topology.LEFT: classes,
         topology.RIGHT: classes,
         topology.NUCLEUS: classes,
@@ -60,32 +66,49 @@ def build_tree(
     contexts: np.ndarray,
     stats: np.ndarray,
     questions: Questions,
-    phones: int,
+    root_of: np.ndarray,
     max_states: int,
     min_frames: float,
 ) -> DecisionTree:
-    """Tie `contexts`, whose frames have `stats` (contexts, count + sums + squares)."""
+    """Tie `contexts`, whose frames have `stats` (contexts, count + sums + squares).
+
+    Phones with the same value in `root_of` (phones,) share a tree. The leaves are at last split by
+    any questions on the phone itself, whatever the gain: Gaussians hardly tell tones apart, but a
+    network can only do so if they have different states.
+    """
     floor = 0.01 * _mean_and_variance(stats.sum(axis=0))[1]
     width = max(answers.shape[1] for answers in questions.values())
     members: list[np.ndarray] = []  # the contexts under each node, split or not
     queue: list[tuple[float, int]] = []
     splits: dict[int, _Split] = {}
 
-    def add(chosen: np.ndarray) -> int:
-        members.append(chosen)
-        split = _best_split(contexts[chosen], stats[chosen], questions, min_frames, floor)
-        if split:
-            splits[len(members) - 1] = split
-            heapq.heappush(queue, (-split.gain, len(members) - 1))
-        return len(members) - 1
-
-    roots = [add(np.flatnonzero(contexts[:, PHONE] == p)) for p in range(FIRST_PHONE, phones)]
     children: dict[int, list[int]] = {}
-    while queue and len(roots) + len(children) < max_states:
-        _, node = heapq.heappop(queue)
-        _, column, answers = splits[node]
-        yes = answers[np.minimum(contexts[members[node], column], len(answers) - 1)]
-        children[node] = [add(members[node][~yes]), add(members[node][yes])]
+
+    def consider(node: int, asked: Questions, fewest: float) -> None:
+        chosen = members[node]
+        if split := _best_split(contexts[chosen], stats[chosen], asked, fewest, floor):
+            splits[node] = split
+            heapq.heappush(queue, (-split.gain, node))
+
+    def grow(asked: Questions, fewest: float, most: float) -> None:
+        """Split the leaves, best first."""
+        queue.clear()
+        for node in set(range(len(members))) - children.keys():
+            consider(node, asked, fewest)
+        while queue and len(members) - len(children) < most:
+            _, node = heapq.heappop(queue)
+            _, column, answers = splits[node]
+            yes = answers[np.minimum(contexts[members[node], column], len(answers) - 1)]
+            children[node] = [len(members), len(members) + 1]
+            members.extend([members[node][~yes], members[node][yes]])
+            for child in children[node]:
+                consider(child, asked, fewest)
+
+    roots = {key: node for node, key in enumerate(dict.fromkeys(root_of[FIRST_PHONE:].tolist()))}
+    members += [np.flatnonzero(root_of[contexts[:, PHONE]] == key) for key in roots]
+    grow(questions, min_frames, max_states)
+    if PHONE in questions:
+        grow({PHONE: questions[PHONE]}, _FEWEST_MARKED, np.inf)
 
     leaves = [node for node in range(len(members)) if node not in children]
     link = {node: -1 - state for state, node in enumerate(leaves, FIRST_SPEECH_STATE)}
@@ -94,10 +117,11 @@ def build_tree(
         splits[n].answers[np.minimum(range(width), len(splits[n].answers) - 1)] for n in children
     ]
     links = [[link[child] for child in pair] for pair in children.values()]
+    phone_links = [link[roots[key]] for key in root_of[FIRST_PHONE:].tolist()]
     return DecisionTree(
         size=FIRST_SPEECH_STATE + len(leaves),
         untied_starts=np.zeros(0, np.int32),
-        roots=np.array([-1 - BACKGROUND] * FIRST_PHONE + [link[root] for root in roots], np.int32),
+        roots=np.array([-1 - BACKGROUND] * FIRST_PHONE + phone_links, np.int32),
         columns=np.array([splits[node].column for node in children], np.int32),
         answers=np.array(table, bool).reshape(-1, width),
         links=np.array(links, np.int32).reshape(-1, 2),

@@ -1,7 +1,7 @@
 """Lay each syllable out as a left-to-right chain of HMM states, and give each state's context.
 
 A context is a row of small integers, which the decision tree maps to a tied state. Only a
-syllable's first and last states see the neighbouring syllable; the others see `edge` there.
+syllable's first and last states see the neighbouring syllable; the others see `no_context`.
 So words share a prefix tree, and a word has the same states whole as in subwords.
 """
 
@@ -16,7 +16,7 @@ from aar.language.lexicon import SILENCE, Lexicon
 from aar.ragged import ranges, starts_of
 
 PHONE, PART, LEFT, RIGHT, SPAN, ROLE, NUCLEUS, SYLLABLE, POSITION, WORD_EDGE = range(10)
-COLUMNS = 10  # SPAN counts the phone's states; PLACE is the state's position in its syllable
+COLUMNS = 10  # SPAN counts the phone's states; POSITION is the state's place in its syllable
 PARTS = 5  # PART runs from 0, a phone's first state, to 4, its last
 ONSET, PEAK, CODA = range(3)  # the values of ROLE
 WORD_START, WORD_END = 1, 2  # the bits of WORD_EDGE

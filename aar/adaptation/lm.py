@@ -40,11 +40,17 @@ def add_words(model: Model, words: Sequence[str], source: object) -> Model:
 
 
 def add_text(model: Model, text: Text, source: object) -> Model:
-    """Mix in the text's n-grams. A word that the model's subwords cannot make is added whole."""
+    """Mix in the text's n-grams. A word that the model's syllables cannot make is added whole."""
     text = list(filter(None, map(without_notes, text)))
     words = sorted({word for sentence in text for word in sentence})
     encode = model.lexicon.subword_encoder(model.recognizable)
-    known = {word: subwords for word in words if (subwords := encode(word))}
+    known, sizes = {}, np.diff(model.lexicon.word_starts)
+    for word in words:
+        subwords, syllables = encode(word), model.syllabifier(word)
+        if subwords and (
+            not syllables or sizes[subwords].sum() <= len(syllables)
+        ):  # not in letters
+            known[word] = subwords
     model, added = _with_words(model, [w for w in words if w not in known], source, bool(known))
     segmentations = known | {word: [model.lexicon.index[word]] for word in added}
     text, order = thin_repeats(text), model.config.language_model.order

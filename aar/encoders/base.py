@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from threading import Lock
-from typing import Literal, Protocol
+from typing import Protocol
 
 import numpy as np
 import soxr
 
-from aar.config import EncoderSettings
+from aar.config import EncoderSettings, Layer
 from aar.encoders import hub, kinds
 from aar.errors import AarError
 from aar.progress import log
@@ -39,10 +39,16 @@ class EncoderIdentity:
 
     kind: str
     name: str  # on Hugging Face, or a folder
-    layer: int | Literal["auto"]
+    layer: Layer
     revision: str = ""  # the commit; empty for a folder
     sha256: str = ""  # of the tensors in use
     constants: dict[str, np.ndarray] = field(default_factory=dict, compare=False)  # slow to make
+
+    @property
+    def layers(self) -> str:
+        if isinstance(self.layer, tuple):
+            return "layers {} to {}".format(*self.layer)
+        return f"layer {self.layer}"
 
     @classmethod
     def find(cls, settings: EncoderSettings) -> "EncoderIdentity":
@@ -84,7 +90,7 @@ class EncoderIdentity:
             hub.require_extra()
             raise
         encoder: Encoder = module.load(self)
-        log.info("Encoder %s, layer %s (%s)", self.name, encoder.identity.layer, encoder.runtime)
+        log.info("Encoder %s, %s (%s)", self.name, encoder.identity.layers, encoder.runtime)
         _LOADED[encoder.identity] = encoder
         return encoder
 

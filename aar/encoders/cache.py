@@ -14,7 +14,8 @@ def encode_cached(
     encoder: EncoderIdentity, batch: Sequence[np.ndarray], rate: int, step: float
 ) -> list[np.ndarray]:
     """`encoder.encode`. A cache that cannot be read or written only costs time."""
-    settings = f"{encoder.kind} {encoder.sha256} {encoder.load().runtime} {rate} {step}"
+    weights = f"{encoder.kind} {encoder.sha256} {encoder.layers}"
+    settings = f"{weights} {encoder.load().runtime} {rate} {step}"
     encoded = []
     for samples in batch:
         path = store.entry(store.OUTPUTS, settings.encode() + samples.tobytes(), ".npy")

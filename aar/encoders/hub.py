@@ -40,18 +40,27 @@ class Checkpoint(Mapping[str, np.ndarray]):
     """The tensors up to the wanted layer, as float32. Each is read when it is asked for.
 
     `used` matches those tensors' names: group 1 is the name to keep, and group 2 any layer number.
-    `layers_key` names the number of layers in config.json, of which `auto` takes `best_depth`.
+    `layers_key` names the number of layers in config.json, and `auto` takes those that lie between
+    the two shares of them in `best_depths`.
     """
 
     def __init__(
-        self, wanted: "EncoderIdentity", used: re.Pattern[str], layers_key: str, best_depth: float
+        self,
+        wanted: "EncoderIdentity",
+        used: re.Pattern[str],
+        layers_key: str,
+        best_depths: tuple[float, float],
     ):
         folder = _fetch(wanted.name, wanted.revision)
         self._path = folder / _WEIGHTS
         with reading(wanted.name), self._open() as file:
             self.settings: dict[str, Any] = json.loads((folder / _CONFIG).read_bytes())
             layers = self.settings[layers_key]
-            self.layer: int = round(best_depth * layers) if wanted.layer == "auto" else wanted.layer
+            layer = wanted.layer
+            if layer == "auto":
+                first, last = (max(round(depth * layers), 1) for depth in best_depths)
+                layer = last if first == last else (first, last)
+            self.first_layer, self.layer = sorted(np.broadcast_to(layer, 2).tolist())
             if self.layer > layers:
                 raise AarError(f"{wanted.name}: it has {layers} layers; lower `encoder.layer`")
             matches = filter(None, map(used.fullmatch, file.keys()))
@@ -59,9 +68,7 @@ class Checkpoint(Mapping[str, np.ndarray]):
             sha256 = remembered(self._stamp(), self._digest)
         local = folder == Path(wanted.name)
         name, revision = (str(folder.resolve()), "") if local else (wanted.name, folder.name)
-        self.identity = replace(
-            wanted, name=name, layer=self.layer, revision=revision, sha256=sha256
-        )
+        self.identity = replace(wanted, name=name, layer=layer, revision=revision, sha256=sha256)
 
     def __getitem__(self, name: str) -> np.ndarray:
         with self._open() as file:  # pages that were read stay in memory until the map is closed

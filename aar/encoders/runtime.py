@@ -29,7 +29,7 @@ onnxruntime.disable_telemetry_events()  # some Windows builds do not read that v
 
 _CPU = "CPUExecutionProvider"
 _GPUS = ("CUDAExecutionProvider", "DmlExecutionProvider", "WebGpuExecutionProvider")
-_MOST_RUNS = 4  # clips at once, which bounds the memory; further cores help with these
+_MOST_RUNS = 4  # chunks at once, which bounds the memory; further cores help with these
 
 
 class OnnxEncoder(ABC):
@@ -37,16 +37,16 @@ class OnnxEncoder(ABC):
 
     used: re.Pattern[str]  # these three are as for `Checkpoint`
     layers_key: str
-    best_depth: float
+    best_depths: tuple[float, float]
 
     def __init__(self, wanted: EncoderIdentity):
-        self.checkpoint = Checkpoint(wanted, self.used, self.layers_key, self.best_depth)
+        self.checkpoint = Checkpoint(wanted, self.used, self.layers_key, self.best_depths)
         self.identity = self.checkpoint.identity
         self.settings, self.layer = self.checkpoint.settings, self.checkpoint.layer
         self._provider, self._precision = choose_device()
         device = self._provider.removesuffix("ExecutionProvider").lower()
         self.runtime = f"ONNX Runtime, {device}, {self._precision}"
-        self._most_runs = _MOST_RUNS if self._provider == _CPU else 1  # a clip fills a GPU
+        self._most_runs = _MOST_RUNS if self._provider == _CPU else 1  # a chunk fills a GPU
         self._turns, self._opening = Semaphore(self._most_runs), Lock()
         self._sessions: dict[int, Any] = {}  # one at most, by its number of threads
         self._converted = self._convert()
@@ -59,10 +59,10 @@ class OnnxEncoder(ABC):
         """(outputs, width) float16, one for `stride` frames; in parts of up to `longest`."""
         outputs = -(-len(features) // stride)
         parts = np.array_split(np.arange(outputs), -(-outputs // longest))
-        pieces = np.split(features.astype(np.float32), [stride * part[0] for part in parts[1:]])
+        inputs = np.split(features.astype(np.float32), [stride * part[0] for part in parts[1:]])
         with self._turns:
             session = self._session()
-            encoded = [session.run(None, {INPUT: piece})[0] for piece in pieces]
+            encoded = [session.run(None, {INPUT: part})[0] for part in inputs]
         return np.concatenate(encoded, dtype=np.float16)
 
     def _session(self) -> Any:
@@ -88,12 +88,13 @@ class OnnxEncoder(ABC):
         def write(file: BinaryIO, file_name: str) -> bytes:
             graph = Graph(self.checkpoint, self._precision, file, file_name)
             with reading(self.identity.name, (KeyError, ValueError, TypeError)):
-                return graph.serialize(self.build(graph)[self.layer])
+                states = self.build(graph)[self.checkpoint.first_layer : self.layer + 1]
+                return graph.serialize(graph.add("Mean", *states))
 
         # With the code in the key, no release reads what another has converted differently.
         code = [Path(inspect.getfile(c)).read_bytes() for c in (Graph, OnnxEncoder, type(self))]
-        key = f"{self.identity.sha256} {self.settings} {self._precision}".encode()
-        return load_converted(self.identity.name, b"".join([key, *code]), write)
+        key = f"{self.identity.sha256} {self.identity.layer} {self.settings} {self._precision}"
+        return load_converted(self.identity.name, b"".join([key.encode(), *code]), write)
 
 
 @cache
@@ -126,8 +127,8 @@ def _open(converted: Converted, provider: str, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # errors are raised too
-    options.enable_mem_pattern = False  # it plans for one length, and clips differ
-    options.add_session_config_entry("session.force_spinning_stop", "1")  # idle between clips
+    options.enable_mem_pattern = False  # it plans for one length, and chunks differ
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # idle between chunks
     path, content = converted.path, converted.content
     if content is None:
         folder_key = "session.model_external_initializers_file_folder_path"

@@ -1,6 +1,7 @@
 """Estimate interpolated modified Kneser-Ney n-grams (Chen and Goodman, 1998) from mixed texts."""
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from itertools import chain
 
 import numpy as np
@@ -22,7 +23,8 @@ class NgramEstimator:
 
     With the lexicon's `boundary_marks` (vocabulary, 2), an n-gram that occurs once in all the
     texts and touches three or more words is pruned, since a chain of such n-grams would give away
-    the sentence that they came from.
+    the sentence that they came from. Where the texts are the same sentences cut in several ways,
+    `per_cut` is the number in each, so that a phrase does not count once for each way.
     """
 
     def __init__(
@@ -31,16 +33,18 @@ class NgramEstimator:
         vocabulary_size: int,
         order: int,
         boundary_marks: np.ndarray | None = None,
+        per_cut: int | None = None,
     ):
         words = np.concatenate(texts)
         starts = np.flatnonzero(words == START)
         self._tree, longest = build_ngram_tree(words, starts, vocabulary_size, order)
         self._known = np.bincount(words, minlength=vocabulary_size) > 0
         self._known[[START, UNKNOWN]] = False, True
-        pruned = np.zeros(len(self._tree.word), bool)
+        limits = np.cumsum([len(text) for text in texts])[:-1]
+        by_text, pruned = np.split(longest, limits), np.zeros(len(self._tree.word), bool)
         if boundary_marks is not None:
-            pruned = self._find_private(longest, boundary_marks)
-        by_text = np.split(longest, np.cumsum([len(text) for text in texts])[:-1])
+            step = per_cut or len(texts)
+            pruned = self._find_private(np.split(longest, limits[step - 1 :: step]), boundary_marks)
         self._probabilities = np.stack([self._smooth(self._count(n), pruned) for n in by_text])
         self._keep(~pruned)
 
@@ -56,15 +60,15 @@ class NgramEstimator:
         by_node = np.asarray(weights)[:, None] * likeness[:, tree.parent]
         return tree.normalised(np.average(self._probabilities, axis=0, weights=by_node))
 
-    def best_weights(self, dev_text: np.ndarray) -> list[float]:
-        """The texts' interpolation weights that predict `dev_text` best."""
+    def best_weights(self, dev_text: np.ndarray, texts: int | None = None) -> list[float]:
+        """The first `texts` texts' interpolation weights that predict `dev_text` best."""
         scored = self._known[dev_text] & (dev_text != UNKNOWN)
-        models = map(self._tree.normalised, self._probabilities)
+        models = map(self._tree.normalised, self._probabilities[:texts])
         return estimate_mix_weights(
             np.exp([score_words(model, dev_text)[scored] for model in models])
         )
 
-    def _find_private(self, longest: np.ndarray, boundary_marks: np.ndarray) -> np.ndarray:
+    def _find_private(self, by_cut: list[np.ndarray], boundary_marks: np.ndarray) -> np.ndarray:
         """(nodes,) which n-grams occur once and touch too many words."""
         tree = self._tree
         is_word = ~np.isin(tree.word, (START, END))
@@ -72,7 +76,8 @@ class NgramEstimator:
         touched = is_word.astype(np.int32)
         for order in tree.orders[1:]:
             touched[order] = touched[tree.parent[order]] + new_words[order]
-        return (touched >= _PRIVATE_WORDS) & (self._occurrences(longest) == 1)
+        occurrences = reduce(np.maximum, map(self._occurrences, by_cut))
+        return (touched >= _PRIVATE_WORDS) & (occurrences == 1)
 
     def _keep(self, kept: np.ndarray) -> None:
         """Renumber the tree. The parts of a kept n-gram are kept: they are no rarer or longer."""

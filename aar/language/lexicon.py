@@ -9,6 +9,7 @@ from itertools import pairwise
 from os.path import commonprefix
 
 import numpy as np
+import regex
 
 from aar.files.notes import NOTE
 from aar.language.subwords import BOUNDARY_MARK, Pronunciations, join_subwords
@@ -21,6 +22,7 @@ SILENCE, GARBAGE = 0, 1
 FIRST_WORD, FIRST_PHONE = 3, 2
 
 _MIN_PHONE_COUNT = 8  # a rarer phone borrows the model of a similar one
+_MARKED = regex.compile(r"(.[\p{Ll}\p{Lu}\p{Lo}]*)(.*)")  # letters, and whatever follows them
 
 _Phones = tuple[int, ...]  # a syllable, as phone numbers
 
@@ -57,6 +59,15 @@ class Lexicon:
         return np.array(
             [(word[0] == BOUNDARY_MARK, word[-1] == BOUNDARY_MARK) for word in self.words]
         )
+
+    @cached_property
+    def bases_and_marks(self) -> np.ndarray:
+        """(2, phones) a number for each phone less a vowel's tone or other marks; one for those."""
+        parts = [
+            _MARKED.findall(unicodedata.normalize("NFD", phone))[0] if vowel else (phone, "")
+            for phone, vowel in zip(self.phones, self.vowels, strict=True)
+        ]
+        return np.array([np.unique(names, return_inverse=True)[1] for names in np.transpose(parts)])
 
     def encode(self, words: Iterable[str]) -> np.ndarray:
         return np.array([self.index.get(word, UNKNOWN) for word in words], np.int32)

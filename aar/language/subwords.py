@@ -7,7 +7,6 @@ goes on: `ka-ra+`, `+ta`. A word that stays whole keeps its name.
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -25,13 +24,40 @@ _ROUND = 1.5  # each round merges pairs down to this many times rarer than the c
 Pronunciations = Mapping[str, Sequence[Syllable]]
 
 
-class Vocabulary(NamedTuple):
-    segmentations: dict[str, list[str]]  # each word's subwords
-    pronunciations: dict[str, Sequence[Syllable]]  # each subword's syllables
+class Vocabulary:
+    """Names the words and subwords that a language model is made of."""
+
+    def __init__(self) -> None:
+        self.pronunciations: dict[str, Sequence[Syllable]] = {}
+        self._names: dict[tuple, str] = {}
+        self._uses = Counter[str]()
+
+    def add(self, word: str, parts: Sequence[Sequence[Syllable]]) -> list[str]:
+        """The names of a word's subwords, given each one's syllables."""
+        if len(parts) == 1:
+            self.pronunciations.setdefault(word, parts[0])
+            return [word]
+        last = len(parts) - 1
+        return [self.add_subword(part, n > 0, n < last) for n, part in enumerate(parts)]
+
+    def add_subword(
+        self, syllables: Sequence[Syllable], joins_left: bool, joins_right: bool
+    ) -> str:
+        if (key := (joins_left, joins_right, *syllables)) not in self._names:
+            before, after = (BOUNDARY_MARK if joins else "" for joins in key[:2])
+            text = _BETWEEN.join(syllable.text.translate(_ESCAPE) for syllable in syllables)
+            self._uses[plain := before + text + after] += 1
+            if self._uses[plain] > 1:  # written alike, but pronounced differently
+                text += f"{_VARIANT}{self._uses[plain]}"
+            self._names[key] = before + text + after
+            self.pronunciations[self._names[key]] = syllables
+        return self._names[key]
 
 
-def learn_bpe(words: Pronunciations, counts: Mapping[str, int], min_count: int) -> Vocabulary:
-    """Join neighbours that meet at least `min_count` times, commonest first."""
+def learn_bpe(
+    words: Pronunciations, counts: Mapping[str, int], min_count: int, vocabulary: Vocabulary
+) -> dict[str, list[str]]:
+    """Each word's subwords. Join neighbours that meet `min_count` times, commonest first."""
     units: dict[tuple[Syllable, bool, bool], int] = {}
     coded = [
         units.setdefault((syllable, index == 0, index == len(parts) - 1), len(units))
@@ -44,25 +70,11 @@ def learn_bpe(words: Pronunciations, counts: Mapping[str, int], min_count: int) 
     firsts = _merge(np.array(coded, np.int64), word_of, weights, min_count)
 
     offsets = (firsts - limits[word_of[firsts]]).tolist()
-    groups = pairwise(firsts.searchsorted(limits).tolist())
-    vocabulary = Vocabulary({}, {})
-    names: dict[tuple, str] = {}
-    uses = Counter[str]()
-    for (word, parts), (low, high) in zip(words.items(), groups, strict=True):
-        vocabulary.segmentations[word] = []
-        for first, last in pairwise([*offsets[low:high], len(parts)]):
-            before = BOUNDARY_MARK if first > 0 else ""
-            after = BOUNDARY_MARK if last < len(parts) else ""
-            if (key := (before, after, *parts[first:last])) not in names:
-                text = _BETWEEN.join(part.text.translate(_ESCAPE) for part in parts[first:last])
-                plain = before + text + after
-                uses[plain] += 1
-                if uses[plain] > 1:  # written alike, but pronounced differently
-                    text += f"{_VARIANT}{uses[plain]}"
-                names[key] = before + text + after if before or after else word
-                vocabulary.pronunciations[names[key]] = parts[first:last]
-            vocabulary.segmentations[word].append(names[key])
-    return vocabulary
+    groups, segmentations = pairwise(firsts.searchsorted(limits).tolist()), {}
+    for (word, syllables), (low, high) in zip(words.items(), groups, strict=True):
+        cuts = pairwise([*offsets[low:high], len(syllables)])
+        segmentations[word] = vocabulary.add(word, [syllables[first:last] for first, last in cuts])
+    return segmentations
 
 
 def written_syllables(subword: str) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from aar.signal.frontend import FrontEnd
 from aar.streams import NNET_STREAMS
 from aar.text.characters import as_written
 from aar.text.g2p_rules import Rules
+from aar.text.normalise import normalise
 from aar.text.syllables import Syllabifier
 from aar.transcript import TimedSyllable
 
@@ -155,6 +157,23 @@ class Model:
         if len(texts) != len(spans):  # a numeral or a note stays whole
             return [TimedSyllable(as_written(word), spans[0][0], spans[-1][1])]
         return [TimedSyllable(text, *span) for text, span in zip(texts, spans, strict=True)]
+
+    def whole_syllables(self, word: str, parts: list[TimedSyllable]) -> list[TimedSyllable]:
+        """Where the search spelled a word letter by letter, join those into its syllables."""
+        forms = normalise(word, self.rules)
+        syllables = self.syllabifier(forms[0]) if len(forms) == 1 else None
+        if not syllables or len(syllables) >= len(parts):
+            return parts
+        starts = set(accumulate(len(as_written(syllable.text)) for syllable in syllables))
+        joined, letters = parts[:1], len(parts[0].syllable)
+        for part in parts[1:]:
+            if letters in starts:
+                joined.append(part)
+            else:
+                text = joined[-1].syllable + part.syllable
+                joined[-1] = TimedSyllable(text, joined[-1].start, part.end)
+            letters += len(part.syllable)
+        return joined
 
 
 def make_front_end(

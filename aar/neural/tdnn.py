@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from aar.acoustic.topology import SILENCE_STATES
 from aar.neural.denominator import FRAME_WEIGHT, DenominatorGraph, backward_viterbi, best_path
 
 SUBSAMPLING = 2  # frames for each output
@@ -54,7 +55,11 @@ class TdnnScorer:
     @cached_property
     def _log_ratios(self) -> np.ndarray:
         """(outputs, states) log posterior over prior, less a constant for each output."""
-        return self.tdnn.logits(self.rows) - np.log(self.tdnn.denominator.prior)
+        ratios = self.tdnn.logits(self.rows) - np.log(self.tdnn.denominator.prior)
+        # It learns which silence state ends an utterance and which starts one. A pause between two
+        # would need the states twice over, and the search would put a word in it to get them.
+        ratios[:, :SILENCE_STATES] = ratios[:, :SILENCE_STATES].max(axis=1, keepdims=True)
+        return ratios
 
     def scores(self, states: np.ndarray | None = None) -> np.ndarray:
         chosen = self._log_ratios if states is None else self._log_ratios.take(states, axis=1)

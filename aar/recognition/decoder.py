@@ -118,5 +118,7 @@ class Decoder:
         names = [self.model.lexicon.words[subword] for subword in subwords]
         for name, spans in zip(names, frames, strict=True):
             syllables += self.model.timed_syllables(name, chunk.start + spans * chunk.step)
-        start, end = syllables[0].start, syllables[-1].end
-        return TimedWord(join_subwords(names), start, end, round(float(confidence), 3), syllables)
+        word, start, end = join_subwords(names), syllables[0].start, syllables[-1].end
+        if len(names) > 1:
+            syllables = self.model.whole_syllables(word, syllables)
+        return TimedWord(word, start, end, round(float(confidence), 3), syllables)

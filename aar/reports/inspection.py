@@ -59,7 +59,7 @@ class Inspection:
             default = " (default)" if tuning is model.tuning else ""
             facts[f"Preset {tuning.preset}{default}"] = errors
         for name, encoder in model.encoders.items():
-            facts[name.title()] = f"{encoder.name} {encoder.revision[:8]}, layer {encoder.layer}"
+            facts[name.title()] = f"{encoder.name} {encoder.revision[:8]}, {encoder.layers}"
         return facts
 
 
@@ -71,9 +71,10 @@ def inspect(model: PathName | Model) -> Inspection:
     sizes = np.diff(lexicon.word_starts)[drawn]
     syllables = lexicon.word_syllables[ranges(lexicon.word_starts[drawn], sizes)]
     expected = np.bincount(syllables, minlength=len(lexicon.examples)) / max(len(syllables), 1)
-    rare = np.flatnonzero(
-        (lexicon.examples < loaded.config.training.rare_examples) & (expected > 0)
-    )
+    few = (lexicon.examples < loaded.config.training.rare_examples) & (expected > 0)
+    # The letters that the language model backs off to are no syllables to record.
+    letters = (np.diff(lexicon.syllable_starts) == 1) & (lexicon.examples == 0)
+    rare = np.flatnonzero(few & ~letters)
     groups, places = lexicon.group(drawn), np.repeat(np.arange(len(drawn)), sizes)
     ends = np.array([group.stop for group in groups], int)
 

@@ -13,6 +13,7 @@ from scipy.fft import dct, rfft
 
 from aar.config import FeatureSettings
 
+ALL_COLUMNS = "joint"  # the input that is the whole vector
 _PRE_EMPHASIS = 0.97
 _NOISE_FLOOR = 10 ** (-50 / 20)  # added below the speech level, so that zeros look like a room
 _BLOCK = 256  # frames at a time, to stay in the cache
@@ -94,7 +95,7 @@ class CepstralExtractor:
 def input_columns(features: np.ndarray, part: str) -> np.ndarray:
     """A GMM stream's input: its part of the feature vectors."""
     half = features.shape[1] // 2
-    return {"mfcc": features[:, :half], "modgdf": features[:, half:], "joint": features}[part]
+    return {"mfcc": features[:, :half], "modgdf": features[:, half:], ALL_COLUMNS: features}[part]
 
 
 def _deltas(values: np.ndarray) -> np.ndarray:

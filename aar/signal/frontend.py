@@ -21,6 +21,7 @@ Block = tuple[float, np.ndarray]  # seconds into the recording, and the samples 
 Encode = Callable[[Sequence[np.ndarray]], list[np.ndarray]]  # outputs for a batch of samples
 _MARGIN = 0.3  # seconds kept before the first segment and after the last
 _LONG_PAUSE = 1.0  # seconds; the encoders get only the margins of a longer one
+_LONGEST_PHRASE = 12.0  # seconds that they get at once, if there is a pause to cut at
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class FrontEnd:
         a degraded copy shares the clean one's frames and alignment. `framings` names more inputs:
         the cepstra with another window and step, in ms.
         """
-        extractor, chunks, trimmed = self.extractor, [], []
+        extractor, chunks = self.extractor, []
         step, hop = extractor.step, extractor.step_samples(extractor.settings.step_ms)
         for start, samples in blocks:
             vad = energy_vad(samples, self.rate)
@@ -77,17 +78,22 @@ class FrontEnd:
                 inputs[name] = extractor.extract(kept, vad.level, framing)
             in_frames = np.rint((segments - first) / step).astype(np.int64).clip(0, frames)
             chunks.append(Chunk(start + first, step, frames, in_frames, inputs))
-            trimmed.append(kept[: frames * hop])
-        wanted = [self._outside_pauses(chunk) for chunk in chunks]
-        for name, encode in self.encoders.items():
-            shortened = [
-                samples[np.repeat(mask, self.subsampling * hop)[: len(samples)]]
-                for samples, mask in zip(trimmed, wanted, strict=True)
-            ]
-            for chunk, mask, outputs in zip(chunks, wanted, encode(shortened), strict=True):
-                # Through a pause, the last output before it is repeated.
-                chunk.inputs[name] = outputs if mask.all() else outputs[np.cumsum(mask) - 1]
+            self._encode(chunks[-1], kept[: frames * hop])
         return chunks
+
+    def _encode(self, chunk: Chunk, samples: np.ndarray) -> None:
+        """Add each encoder's outputs to the chunk's inputs."""
+        if not self.encoders:
+            return
+        wanted, size = self._outside_pauses(chunk), self.subsampling * len(samples) // chunk.frames
+        places = np.cumsum(wanted) - 1  # through a pause, the last output before it is repeated
+        cuts = _phrase_cuts(chunk.segments, 0, chunk.frames, _LONGEST_PHRASE / chunk.step)
+        shortened = samples[np.repeat(wanted, size)[: len(samples)]]
+        phrases = np.split(
+            shortened, [size * (places[cut // self.subsampling] + 1) for cut in cuts]
+        )
+        for name, encode in self.encoders.items():
+            chunk.inputs[name] = np.concatenate(encode(phrases))[places]
 
     def _outside_pauses(self, chunk: Chunk) -> np.ndarray:
         """(outputs,) bool: those of an encoder's that are worth computing."""
@@ -98,3 +104,14 @@ class FrontEnd:
             if (end - start) * step > _LONG_PAUSE:
                 wanted[start + margin : end - margin] = False
         return wanted
+
+
+def _phrase_cuts(segments: np.ndarray, start: int, end: int, longest: float) -> list[int]:
+    """Frames amid the widest pauses, until no part of start:end is too long or has a pause left."""
+    pauses = segments[1:, 0] - segments[:-1, 1]
+    if end - start <= longest or not pauses.any():
+        return []
+    after = 1 + int(pauses.argmax())
+    cut = int(segments[after, 0] - pauses.max() // 2)
+    before = _phrase_cuts(segments[:after], start, cut, longest)
+    return [*before, cut, *_phrase_cuts(segments[after:], cut, end, longest)]

@@ -1,8 +1,8 @@
 """Cut words into syllables by a language's rules."""
 
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +44,15 @@ class Syllabifier:
             return self._listed(self.pronunciations[word])
         return self._by_rule(word)
 
+    def graphones(self, word: str) -> list[Syllable]:
+        """A word's letters, each with the phones that it has here, and with any silent ones."""
+        pron = self._g2p(word)
+        if pron.unreadable or not pron.phones:
+            return []
+        places = list(accumulate(pron.places, max))  # a vowel may be typed before its consonant
+        starts = [(i, places[i]) for i in range(1, len(places)) if places[i] > places[i - 1]]
+        return _cut(word, pron, starts)
+
     def fault(self, word: str) -> str | None:
         """Why a normalised word has no syllables, or None if it has some."""
         if self(word):
@@ -62,11 +71,7 @@ class Syllabifier:
         pron = self._g2p(word)
         if pron.unreadable or not pron.phones:
             return None
-        edges = [(0, 0), *self._starts(pron), (len(pron.phones), len(word))]
-        return [
-            Syllable(as_written(word[a:b]), tuple(pron.phones[i:j]))
-            for (i, a), (j, b) in pairwise(edges)
-        ]
+        return _cut(word, pron, self._starts(pron))
 
     def _listed(self, fields: list[str]) -> list[Syllable]:
         if not any(script_of(field[0]) == "Latin" for field in fields):
@@ -111,6 +116,15 @@ class Syllabifier:
         if between > 1 and phones[later - 1] in glides and phones[later - 2] not in glides:
             return later - 2
         return later - 1 if between else later
+
+
+def _cut(word: str, pron: Pronunciation, starts: Iterable[tuple[int, int]]) -> list[Syllable]:
+    """`starts` has the first phone and the first character of each part after the first."""
+    edges = [(0, 0), *starts, (len(pron.phones), len(word))]
+    return [
+        Syllable(as_written(word[a:b]), tuple(pron.phones[i:j]))
+        for (i, a), (j, b) in pairwise(edges)
+    ]
 
 
 def make_syllabifier(

@@ -79,11 +79,12 @@ def cluster_states(
     for places, part in run.map(gather, data, "Tying"):
         statistics[places] += part
     contexts = with_cross_word_context(topology.words[0][distinct // values], distinct % values - 1)
-    vowels, questions, fewest = topology.lexicon.vowels, build_tree.part_questions(), 10
+    lexicon, questions, fewest = topology.lexicon, build_tree.part_questions(), 10
     if in_context:
-        questions = build_tree.context_questions(contexts, statistics, vowels)
+        questions = build_tree.context_questions(contexts, statistics, lexicon)
         fewest = run.config.units.state_frames
-    return build_tree.build_tree(contexts, statistics, questions, len(vowels), most, fewest)
+    roots = lexicon.bases_and_marks[0]
+    return build_tree.build_tree(contexts, statistics, questions, roots, most, fewest)
 
 
 def initial_stream(

@@ -1,7 +1,7 @@
 """The GMM stages: monophones, triphones, LDA+MLLT and SAT. Each aligns the speech for the next."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,6 +30,13 @@ _FRAMES_PER_GAUSSIAN = 20  # a state grows no more Gaussians than leave each thi
 _UNPROJECTED = Projection.identity(STREAMS[PRIMARY].input)
 
 
+@dataclass(frozen=True)
+class Tied:
+    data: TrainingSet
+    tree: DecisionTree  # the final one
+    settled: bool  # whether the alignments are better than the final Gaussians would make
+
+
 def mono_sample(data: TrainingSet) -> TrainingSet:
     return TrainingSet(data.batches[:: max(1, round(data.frames / _MONO_FRAMES))])
 
@@ -42,7 +49,7 @@ def train_mono(
     tree = cluster_states(run, data, _UNPROJECTED, 4 * run.topology.no_context, in_context=False)
     stream = initial_stream(run, data, tree, _UNPROJECTED)
     for most in mixtures:
-        data = _realign(run, data, tree, stream)
+        data = realign(run, data, tree, stream)
         stream = reestimate(run, data, tree, _split(run, stream, most))
     return _trained(run, data, tree, {PRIMARY: stream})
 
@@ -51,7 +58,7 @@ def train_tri(run: TrainingRun, data: TrainingSet, previous: Trained) -> Trained
     """A small system of phones in context."""
     data = force_align(run, replace(data, curve=previous.data.curve), previous.system)
     tree = cluster_states(run, data, _UNPROJECTED, _states_due(run, data) // 2, in_context=True)
-    stream = _mix_up(run, data, tree, initial_stream(run, data, tree, _UNPROJECTED))
+    stream = mix_up(run, data, tree, initial_stream(run, data, tree, _UNPROJECTED))
     return _trained(run, data, tree, {PRIMARY: stream})
 
 
@@ -65,29 +72,37 @@ def train_lda_mllt(
     if run.config.training.projected_size:
         log.info("Learning projections")
         projections = {s.name: estimate_lda_mllt(run, data, tree, s) for s in streams}
-    stream = _mix_up(run, data, tree, initial_stream(run, data, tree, projections[PRIMARY]))
+    stream = mix_up(run, data, tree, initial_stream(run, data, tree, projections[PRIMARY]))
     return _trained(run, data, tree, {PRIMARY: stream}), projections
 
 
-def train_sat(run: TrainingRun, previous: Trained, projections: dict[str, Projection]) -> Trained:
-    """The final states, and each GMM stream's Gaussians, by speaker-adaptive training."""
-    units, tree, stream = run.config.units, previous.system.tree, previous.system.gmms[PRIMARY]
+def tie_states(run: TrainingRun, previous: Trained) -> Tied:
+    """Align once more, now with fMLLR, and make the final states."""
+    tree, stream = previous.system.tree, previous.system.gmms[PRIMARY]
     data = estimate_fmllr(run, previous.data, tree, stream)
-    data = _realign(run, data, tree, reestimate(run, data, tree, stream))
-    if units.tied:
-        tree = cluster_states(run, data, stream.projection, _states_due(run, data), in_context=True)
-    else:
-        syllables = np.flatnonzero(run.topology.lexicon.examples).max() + 1
-        tree = DecisionTree.untied(run.topology.sizes[:syllables])
+    data = realign(run, data, tree, reestimate(run, data, tree, stream))
+    return Tied(data, final_tree(run, data, stream.projection), settled=not run.config.units.tied)
+
+
+def final_tree(run: TrainingRun, data: TrainingSet, projection: Projection) -> DecisionTree:
+    if run.config.units.tied:
+        return cluster_states(run, data, projection, _states_due(run, data), in_context=True)
+    syllables = np.flatnonzero(run.topology.lexicon.examples).max() + 1
+    return DecisionTree.untied(run.topology.sizes[:syllables])
+
+
+def train_sat(run: TrainingRun, tied: Tied, projections: dict[str, Projection]) -> Trained:
+    """Each GMM stream's Gaussians, by speaker-adaptive training."""
+    data, tree, units = tied.data, tied.tree, run.config.units
     gmms = {}
     for name, projection in projections.items():
         log.info("Training %s mixtures for %d states", name, tree.size)
         stream = initial_stream(run, data, tree, projection)
         for most in (_ROUGH_MIXTURES, units.most_mixtures):
             data = estimate_fmllr(run, data, tree, stream)
-            gmms[name] = stream = _mix_up(run, data, tree, stream, most)
-        if name == PRIMARY and units.tied:
-            data = _realign(run, data, tree, stream)
+            gmms[name] = stream = mix_up(run, data, tree, stream, most)
+        if name == PRIMARY and not tied.settled:
+            data = realign(run, data, tree, stream)
     return _trained(run, data, tree, gmms)
 
 
@@ -104,7 +119,7 @@ def continue_training(run: TrainingRun, data: TrainingSet, system: GmmSystem) ->
     """The system's Gaussians on more aligned data, and as many more as that allows."""
     tree, most = system.tree, run.config.units.most_mixtures
     gmms = {
-        name: _mix_up(run, data, tree, reestimate(run, data, tree, stream), most)
+        name: mix_up(run, data, tree, reestimate(run, data, tree, stream), most)
         for name, stream in system.gmms.items()
     }
     return _trained(run, data, tree, gmms)
@@ -116,7 +131,7 @@ def _trained(
     return Trained(data, GmmSystem(tree, estimate_self_loops(run, data, tree), gmms))
 
 
-def _realign(
+def realign(
     run: TrainingRun, data: TrainingSet, tree: DecisionTree, stream: GmmStream
 ) -> TrainingSet:
     return force_align(run, data, _trained(run, data, tree, {PRIMARY: stream}).system)
@@ -136,7 +151,7 @@ def _split(run: TrainingRun, stream: GmmStream, most: int) -> GmmStream:
     return replace(stream, gmm=gmm_estimation.split(stream.gmm, due))
 
 
-def _mix_up(
+def mix_up(
     run: TrainingRun,
     data: TrainingSet,
     tree: DecisionTree,

@@ -12,6 +12,7 @@ from aar.training.features import require_speech, subset
 from aar.training.run import TrainingRun
 
 FEWEST_TO_TUNE = 20  # utterances
+_MOST_HELD = 0.25  # share of the speech; the tied states are made without it
 Utterances = list[TrainingUtterance]
 
 
@@ -71,10 +72,10 @@ def _choose(utterances: Utterances, keys: list[str], wanted: float) -> set[str]:
         if total < wanted and total + seconds[key] <= 1.5 * wanted:
             chosen.add(key)
             total += seconds[key]
-    if total < wanted / 3:  # only large ones are left
+    if total < wanted / 2:  # only large ones are left
         rest = [key for key in named if key not in chosen]
         smallest = min(rest, key=seconds.__getitem__, default="")
-        if not smallest or total + seconds[smallest] > 0.4 * sum(seconds.values()):
+        if not smallest or total + seconds[smallest] > _MOST_HELD * sum(seconds.values()):
             return set()
         chosen.add(smallest)
     return chosen

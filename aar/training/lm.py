@@ -11,6 +11,7 @@ from aar.config import LanguageModelSettings
 from aar.language.kneser_ney import NgramEstimator, join_sentences
 from aar.language.lexicon import UNKNOWN, Lexicon
 from aar.language.ngrams import Ngrams
+from aar.language.open_vocabulary import back_off_texts
 from aar.language.subwords import Vocabulary, learn_bpe
 from aar.progress import log
 from aar.text.g2p_rules import Rules
@@ -22,8 +23,10 @@ from aar.training.texts import Sentence, name_rejected
 Text = Sequence[Sentence]
 _TELLING_WORDS = 4  # a sentence this long gives itself away even inside a longer line
 _TELLING_RUN = 6  # and so do this many words from a part of a bulletin
-_FEWEST_TO_JOIN = {"mix": 3, "pieces": 300}  # times that two subwords meet
-_OOV_FROM = {"pieces": 0.12, "mix": 0.07, "words": 0.0}  # the OOV rate
+# BPE joins neighbours that meet this often: 3 keeps all but rare words whole, and 300 few.
+_MIN_COUNTS = {"auto": (3, 300), "mix": (3,), "pieces": (300,)}
+_SMALL_SUBWORD_WEIGHTS = (0.01, 0.9)  # the least and the most
+_BACK_OFF_WEIGHTS = [0.03, 0.003]  # of syllables and of letters, beside 1 for the texts
 
 
 class LanguageModel(NamedTuple):
@@ -48,19 +51,26 @@ def train_lm(
     texts = [texts[0], *filter(None, others)]
     hidden = _revealing(dev, syllabifier.rules)
     unspoiled = [without(text, hidden) for text in texts]
-    vocabulary = _choose_vocabulary(texts, unspoiled, syllabifier, settings)
+    vocabulary, oov = Vocabulary(), oov_rate(texts)
+    levels, back_off = _segment(texts, unspoiled, syllabifier, settings, vocabulary)
+    size = f"{len(vocabulary.pronunciations)} {'words and pieces' if back_off else 'words'}"
+    log.info("Expect %.1f%% of words to be new: the vocabulary is %s", 100 * oov, size)
     lexicon = training_lexicon.for_pronunciations(vocabulary.pronunciations, syllabifier)
-    segmentations = {
-        word: [lexicon.index[subword] for subword in parts]
-        for word, parts in vocabulary.segmentations.items()
-    }
+    index = lexicon.index
+    numbered = [{w: [index[s] for s in parts] for w, parts in level.items()} for level in levels]
+    back_off_runs = [join_sentences(map(lexicon.encode, text)) for text in back_off]
 
     def estimator(these: Sequence[Text]) -> NgramEstimator:
-        encoded = [encode_text(text, segmentations) for text in these]
-        return NgramEstimator(encoded, len(lexicon.words), settings.order, lexicon.boundary_marks)
+        runs = [encode_text(text, level) for level in numbered for text in these] + back_off_runs
+        size, marks = len(lexicon.words), lexicon.boundary_marks
+        return NgramEstimator(runs, size, settings.order, marks, per_cut=len(these))
 
     partial = estimator(unspoiled)
-    weights = partial.best_weights(encode_text([item.spoken for item in dev], segmentations))
+    dev_text = encode_text([item.spoken for item in dev], numbered[0])
+    by_text = partial.best_weights(dev_text, len(texts))
+    new = np.clip(oov, *_SMALL_SUBWORD_WEIGHTS)  # the small subwords are for the new words
+    by_level = [1 - new, new] if len(levels) > 1 else [1]
+    weights = [*np.outer(by_level, by_text).flat, *_BACK_OFF_WEIGHTS[: len(back_off)]]
     for_tuning = partial.mix(weights)
     return LanguageModel(lexicon, estimator(texts).mix(weights) if dev else for_tuning, for_tuning)
 
@@ -97,38 +107,37 @@ def without(sentences: Text, hidden: Text) -> list[Sentence]:
     return [words for words in sentences if not leaks(words)]
 
 
-def _choose_vocabulary(
+def _segment(
     texts: Sequence[Text],
     unspoiled: Sequence[Text],
     syllabifier: Syllabifier,
     settings: LanguageModelSettings,
-) -> Vocabulary:
-    oov, units = oov_rate(texts), str(settings.units)
-    if units == "auto":
-        units = next(name for name, least in _OOV_FROM.items() if oov >= least)
+    vocabulary: Vocabulary,
+) -> tuple[list[dict[str, list[str]]], Sequence[Text]]:
+    """Each word's subwords at each size, and the texts to back off to. All join the vocabulary."""
+    closed = settings.units == "words"
     counts = Counter(word for text in unspoiled for words in text for word in words)
     ranked = sorted({w for text in texts for words in text for w in words})
     ranked.sort(key=lambda word: -counts[word])
     said = {word for words in texts[0] for word in words}
-    if units == "words":
+    if closed:
         ranked = sorted({*ranked[: settings.most_words], *said})
     pronounced = {word: parts for word in ranked if (parts := syllabifier(word))}
     # `check` has named the transcripts' own.
     if rejected := [word for word in ranked if word not in pronounced and word not in said]:
         message = "%d words of --text, such as %s, cannot be spelled and are left out"
         log.warning(message, len(rejected), name_rejected(rejected, syllabifier))
-    whole = [w for w in pronounced if units == "words" or w in syllabifier.pronunciations]
-    vocabulary = Vocabulary({w: [w] for w in whole}, {w: pronounced.pop(w) for w in whole})
-    if pronounced:
-        rarest_kept = counts[ranked[settings.most_words]] if ranked[settings.most_words :] else 0
-        bpe = learn_bpe(pronounced, counts, max(_FEWEST_TO_JOIN[units], rarest_kept))
-        vocabulary = Vocabulary(
-            vocabulary.segmentations | bpe.segmentations,
-            vocabulary.pronunciations | bpe.pronunciations,
-        )
-    size, kind = len(vocabulary.pronunciations), "words and pieces" if units == "mix" else units
-    log.info("Expect %.1f%% of words to be new: the vocabulary is %d %s", 100 * oov, size, kind)
-    return vocabulary
+    whole = [word for word in pronounced if closed or word in syllabifier.pronunciations]
+    kept_whole = {word: vocabulary.add(word, [pronounced.pop(word)]) for word in whole}
+    if not pronounced:
+        return [kept_whole], []
+    rarest_kept = counts[ranked[settings.most_words]] if ranked[settings.most_words :] else 0
+    levels = [
+        kept_whole | learn_bpe(pronounced, counts, max(min_count, rarest_kept), vocabulary)
+        for min_count in _MIN_COUNTS[settings.units]
+    ]
+    seen = {word: parts for word, parts in pronounced.items() if counts[word]}
+    return levels, back_off_texts(seen or pronounced, syllabifier, vocabulary)
 
 
 def _revealing(dev: Sequence[TrainingUtterance], rules: Rules) -> list[Sentence]:

@@ -26,11 +26,13 @@ from aar.training.bulletins.bootstrap import LONG_SECONDS, cut_bulletins
 from aar.training.checkpoints import Workspace, open_workspace
 from aar.training.cleanup import clean_up
 from aar.training.dataset import TrainingSet
+from aar.training.encoder_alignment import align_on_encoder
 from aar.training.features import extract_features
 from aar.training.gmm import (
     align_fmllr,
     continue_training,
     mono_sample,
+    tie_states,
     train_lda_mllt,
     train_mono,
     train_sat,
@@ -101,7 +103,8 @@ def train(
     texts.check_script(extra, syllabifier, text)
     sections = [s.input for s in NNET_STREAMS if s.encoded and s.is_on(settings.weights)]
     encoders = {name: EncoderIdentity.find(getattr(settings, name)) for name in sections}
-    settings = override(settings, {name: {"name": found.name} for name, found in encoders.items()})
+    found = {section: {"name": e.name, "layer": e.layer} for section, e in encoders.items()}
+    settings = override(settings, found)
     if encoders:
         forget_unused()
     extractor = CepstralExtractor.design(settings.features)
@@ -143,11 +146,14 @@ def _run_stages(
     split = stage(hold_out, run, extracted.data, cleaned.kept)
     extracted.data.delete_cepstra()
     lda_mllt, projections = stage(train_lda_mllt, run, split.train, tri)
-    sat = stage(train_sat, run, lda_mllt, projections)
+    tied = stage(tie_states, run, lda_mllt)
+    streams = [stream for stream in NNET_STREAMS if stream.is_on(settings.weights)]
+    if aligning := [stream for stream in streams if stream.aligns]:
+        tied = stage(align_on_encoder, run, tied, aligning[-1].input)
+    sat = stage(train_sat, run, tied, projections)
     acoustics = stage(baum_welch, run, sat)
 
     held_out = split.dev + split.spare
-    streams = [stream for stream in NNET_STREAMS if stream.is_on(settings.weights)]
     share = _FIRST_SHARE if held_out.batches else 1
     nnets = stage(train_nnets, run, sat.data, acoustics, streams, share)
     sources = [texts.transcript_sentences(checked.recordings, LONG_SECONDS, run.rules), extra_text]

@@ -20,6 +20,7 @@ from aar.recognition.scores import AcousticModel, AcousticScores
 from aar.search.lattice import Lattice, score_arcs
 from aar.search.rescoring import ExpandedLattice, best_arcs, expand_histories, expanded_scores
 from aar.streams import STREAMS, added_streams
+from aar.text.characters import as_written
 from aar.training.dataset import SpeakerBatch, TrainingSet
 from aar.workers import parallel_map
 
@@ -27,6 +28,7 @@ from aar.workers import parallel_map
 _TRIED = {stream.weight: stream.tried for stream in STREAMS.values() if stream.tried}
 _TRIED |= {"boundary": (0.5, 2.0, 4.0), "pause_penalty": (0.0, 15.0)}
 _AMPLE_HOURS = 0.25  # from here, an untuned model gets the confidences of a typical one
+_LETTER_WEIGHT = 0.5  # a wrong word has about two wrong letters
 _LANGUAGE_FACTORS = 1.15 ** np.arange(-4, 5)
 _PENALTY_STEPS = 8.0 * np.arange(-4, 5)
 
@@ -42,10 +44,13 @@ class _Trial:
     expanded: ExpandedLattice
     acoustic: dict[Weights, np.ndarray]
 
-    def errors(self, scored_with: Weights, weights: Weights) -> int:
+    def errors(self, scored_with: Weights, weights: Weights) -> float:
+        """The mean of the word and letter errors, in words. Letters steady a small dev set."""
         totals = expanded_scores(self.expanded, self.lattice, self.acoustic[scored_with], weights)
         subwords = self.lattice.words[best_arcs(self.expanded, totals)]
-        return Levenshtein.distance(self.reference, self.lexicon.decode(subwords))
+        words, text = self.lexicon.decode(subwords), " ".join(self.reference)
+        letters = Levenshtein.distance(text, " ".join(words)) * _LETTER_WEIGHT
+        return (Levenshtein.distance(self.reference, words) + letters) / 2
 
 
 def tune_presets(model: Model, dev: TrainingSet, description: str, cores: int) -> list[Tuned]:
@@ -69,9 +74,10 @@ def tune_presets(model: Model, dev: TrainingSet, description: str, cores: int) -
     if model.config.search.streams in ("line-search", "switch"):  # those are measured later
         model = replace(model, config=override(model.config, {"search": {"streams": "entropy"}}))
     results: list[Tuned] = []
+    configured = {"language": weights.language, "word_penalty": weights.word_penalty}
     for preset, added in plan.items():
         log.info("Tuning %s on %s held back", preset, description)
-        start = Tuned(preset, structs.replace(weights, **(off | added)))
+        start = Tuned(preset, structs.replace(weights, **(configured | off | added)))
         names = list(added or settings.tuned)
         results.append(tune(replace(model, tuned=[start]).with_preset(preset), dev, names, cores))
         weights, wer = results[-1].weights, 100 * (results[-1].held_back_wer or 0)
@@ -101,8 +107,9 @@ def tune(model: Model, dev: TrainingSet, names: Sequence[str], cores: int) -> Tu
         expanded = expand_histories(lattice, acoustic[start], model.ngrams, start)
         return _Trial(reference, scores, model.lexicon, lattice, expanded, acoustic)
 
+    references = [list(map(as_written, item.spoken)) for item in dev.utterances]
     scored = [scores for batch in parallel_map(score, dev.batches, cores) for scores in batch]
-    pairs = zip([item.spoken for item in dev.utterances], scored, strict=True)
+    pairs = zip(references, scored, strict=True)
     trials = list(track(parallel_map(lambda p: prepare(*p), pairs, cores), "Tuning", len(scored)))
     best = _best_lm_weights(trials, start)
     changes = {name: getattr(_best_acoustic(trials, options[name], best), name) for name in names}
@@ -122,7 +129,9 @@ def _evaluate(decoder: Decoder, trials: Sequence[_Trial], cores: int) -> Tuned:
     return Tuned(decoder.model.preset, decoder.weights, calibration, edits.length, edits.rate)
 
 
-def _errors(trials: Sequence[_Trial], scored_with: Weights, language: float, penalty: float) -> int:
+def _errors(
+    trials: Sequence[_Trial], scored_with: Weights, language: float, penalty: float
+) -> float:
     weights = structs.replace(scored_with, language=language, word_penalty=penalty)
     return sum(trial.errors(scored_with, weights) for trial in trials)
 

@@ -23,12 +23,12 @@ class Wav2Vec2Bert(OnnxEncoder):
     rate, step = RATE, _STACKED * HOP / RATE
     used = re.compile(r"(?:wav2vec2_bert\.)?(feature_projection\..*|encoder\.layers\.(\d+)\..*)")
     layers_key = "num_hidden_layers"
-    best_depth = 16 / 24
+    best_depths = (14 / 24, 18 / 24)
 
     def encode(self, batch: Sequence[np.ndarray]) -> list[np.ndarray]:
         margin = (WINDOW - HOP) // 2  # centres each frame in its hop
         filled = (np.pad(samples, (0, max(HOP - len(samples), 0))) for samples in batch)
-        # Zeros would stand out after the logarithm, and shift the clip's normalisation.
+        # Zeros would stand out after the logarithm, and shift the chunk's normalisation.
         return [self.forward(np.pad(s, (margin, margin + HOP), "reflect")) for s in filled]
 
     def forward(self, samples: np.ndarray) -> np.ndarray:

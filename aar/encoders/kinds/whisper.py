@@ -24,7 +24,7 @@ class Whisper(OnnxEncoder):
     rate, step = RATE, _STRIDE * HOP / RATE
     used = re.compile(r"(?:model\.)?encoder\.(conv.*|embed_positions.*|layers\.(\d+)\..*)")
     layers_key = "encoder_layers"
-    best_depth = 7 / 12
+    best_depths = (7 / 12, 7 / 12)
 
     def __init__(self, wanted: EncoderIdentity):
         super().__init__(wanted)
