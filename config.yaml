@@ -54,6 +54,7 @@ network:                  # the TDNNs. Sizes are for one hour of speech, and fol
   dropout: 0.1
   noise: 0.1              # added to the inputs, in standard deviations
   sequence: 0.9           # the share of the loss that is LF-MMI; the rest is cross-entropy on frames
+  ctc: 0.5                # the weight of a second loss and output: CTC on phones and word boundaries
   scale: 1.8              # the acoustic scale: puts their scores on the footing of the Gaussians'
 
 encoder:                  # for the `accurate` preset
@@ -62,8 +63,9 @@ encoder:                  # for the `accurate` preset
   name: facebook/w2v-bert-2.0
   # The layer whose output feeds the network, or [first, last] for the mean of several.
   layer: auto             # [14, 18] here, and 7 for Whisper-small
-  width: 224              # these two replace those above, for that network
+  width: 224              # these three replace those above, for that network
   noise: 0.4
+  ctc: 3
 
 language_model:
   units: auto             # auto backs off from words to pieces (BPE subwords), syllables and letters.
@@ -94,6 +96,7 @@ weights:                  # where tuning starts
   mfcc: 0.6               # MFCC's share of the two streams, before entropy shifts it
   network: 0.6            # the share of the network on both streams; at 0 it is not trained or run
   encoder: 0              # the share of the encoder's network, taken from all the others
+  ctc: 5                  # multiplies the CTC log probabilities of the encoder's network
   entropy: 0.25           # how far entropy shifts each syllable's share; 1 is in full
   entropy_examples: 10    # a syllable with this many examples gets half of that shift
 
@@ -109,7 +112,9 @@ streams:
   # two weighted streams' features after fMLLR, or the name of an encoder's section above.
   cepstra: {input: adapted, scorer: tdnn, weight: network, tried: [0.35, 0.85]}
   # The input of one that `aligns` gives the final alignments and tied states, in training.
-  encoder: {input: encoder, scorer: tdnn, weight: encoder, tried: [0.55, 0.7, 1.0], aligns: true}
+  # The CTC output of one that `rescores` adds to the lattice's scores.
+  encoder: {input: encoder, scorer: tdnn, weight: encoder, tried: [0.55, 0.7, 1.0],
+            aligns: true, rescores: true}
 
 presets:
   standard: {}

@@ -106,6 +106,7 @@ class NetworkSettings(Settings, frozen=True):
     dropout: Annotated[float, Meta(ge=0, le=0.9)]
     noise: Noise
     sequence: Share
+    ctc: Amount
     scale: Positive
 
 
@@ -114,6 +115,7 @@ class EncoderSettings(Settings, frozen=True):
     layer: Layer
     width: Width
     noise: Noise
+    ctc: Amount
 
 
 class LanguageModelSettings(Settings, frozen=True):
@@ -147,6 +149,7 @@ class Weights(Settings, frozen=True):
     mfcc: Share
     network: Share
     encoder: Share
+    ctc: Amount
     entropy: Amount
     entropy_examples: Amount
 

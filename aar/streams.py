@@ -16,6 +16,7 @@ class Stream(Settings, frozen=True):
     tried: tuple[float, ...] = ()
     context: str = ""
     aligns: bool = False
+    rescores: bool = False
 
     @property
     def encoded(self) -> bool:

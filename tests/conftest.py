@@ -1,4 +1,5 @@
 import logging
+import re
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +25,13 @@ def pytest_xdist_setupnodes():
     with tempfile.TemporaryDirectory() as folder:
         corpus = write_corpus(Path(folder), range(3), 7)
         aar.train(corpus, config={"network": {"epochs": 0.1}})
+
+
+def listed_phrases(model, path):
+    """The n-grams of its ARPA file, a line for each, with the pieces of each word joined."""
+    aar.save_arpa(model, path)
+    grams = (line.split("\t")[1] for line in path.read_text().splitlines() if "\t" in line)
+    return "\n".join(["", *(re.sub(r"\+ \+|[-+]", "", gram) for gram in grams), ""])
 
 
 class Run(NamedTuple):

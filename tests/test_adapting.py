@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import soundfile
-from conftest import SAID
+from conftest import SAID, listed_phrases
 from scipy.signal import resample_poly
 from test_commands import assert_one_line
 from toy_speech import RATE, WORDS, say
@@ -57,10 +57,9 @@ def test_a_new_word_comes_out_and_the_old_ones_stay(cli, model_path, tmp_path, o
 
 def test_added_text_leaves_no_three_words_that_it_holds_once(model, tmp_path):
     (tmp_path / "new.txt").write_text("maki tuma kiso lema\nsoki temu kule\nsoki temu kule\n")
-    aar.save_arpa(aar.adapt(model, text=tmp_path / "new.txt"), tmp_path / "new.arpa")
-    grams = (tmp_path / "new.arpa").read_text()
-    assert "maki tuma" in grams and "soki temu kule" in grams
-    assert "maki tuma kiso" not in grams and "tuma kiso lema" not in grams
+    grams = listed_phrases(aar.adapt(model, text=tmp_path / "new.txt"), tmp_path / "new.arpa")
+    assert "maki tuma" in grams and "ki temu ku" in grams
+    assert "ki tuma ki" not in grams and "ma kiso le" not in grams
 
 
 def test_arpa_goes_out_and_comes_back(cli, model, model_path, tmp_path):

@@ -15,7 +15,7 @@ from aar.training import duplicates
 from aar.training.left_out import LeftOut, report_left_out
 from aar.transcript import Doubtful
 
-QUICK = "network: {epochs: 0.1}"
+QUICK = "weights: {network: 0}"
 
 
 def listed(model):

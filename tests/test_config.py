@@ -35,13 +35,13 @@ def test_a_faulty_config_names_its_fault(tmp_path, content, message):
 @pytest.mark.parametrize("preset", ["standard", "accurate", "paper"])
 @pytest.mark.parametrize("part", ["whole", "without presets", "one section"])
 def test_an_edited_copy_of_the_defaults_changes_only_what_was_edited(tmp_path, preset, part):
-    text = DEFAULT_CONFIG.read_text().replace("word_penalty: 0 ", "word_penalty: 3 ")
+    text = DEFAULT_CONFIG.read_text().replace("pause_penalty: 5 ", "pause_penalty: 3 ")
     if part != "whole":
         text = text[: text.index("presets:")]
     if part == "one section":
         text = text[text.index("\nweights:") :]
     (tmp_path / "copy.yaml").write_text(text)
-    edit = {"weights": {"word_penalty": 3}}
+    edit = {"weights": {"pause_penalty": 3}}
     assert load_config(tmp_path / "copy.yaml", preset) == load_config(edit, preset)
     tuned = load_config({"weights": {"language": 13.61}}, preset)
     assert override(tuned, tmp_path / "copy.yaml") == override(tuned, edit)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import soundfile
+from conftest import listed_phrases
 from msgspec import structs
 from test_released_models import FROZEN
 from toy_speech import RATE
@@ -20,13 +21,12 @@ def test_a_phrase_said_once_cannot_be_read_back(corpus, tmp_path):
         "\n".join([*said, "kiki lolo sese tutu", *["mimi koko susu"] * 2])
     )
     model = aar.train(corpus, text=tmp_path / "text.txt", config={"weights": {"network": 0}})
-    aar.save_arpa(model, tmp_path / "model.arpa")
-    listed = (tmp_path / "model.arpa").read_text()
-    assert "kiki lolo" in listed and "mimi koko susu" in listed
-    assert "kiki lolo sese" not in listed and "lolo sese tutu" not in listed
+    listed = listed_phrases(model, tmp_path / "model.arpa")
+    assert "kiki lolo" in listed and "mi koko su" in listed
+    assert "ki lolo se" not in listed and "lo sese tu" not in listed
     runs = Counter(" ".join(w[n : n + 3]) for w in map(str.split, said) for n in range(len(w) - 2))
     once = [run for run, count in runs.items() if count == 1]
-    assert once and not any(f"\t{run}\t" in listed for run in once)
+    assert once and not any(f"\n{run}\n" in listed for run in once)
 
 
 def test_adapting_carries_the_card_and_the_licence(tmp_path):

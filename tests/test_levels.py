@@ -124,7 +124,8 @@ def test_training_and_the_encoder_get_both_speakers_at_one_level():
     config, first = load_config(), turn(FIRST, 11)
     samples = joined(loud("knock"), first, first / 50)
     extractor = CepstralExtractor.design(config.features)
-    front_end = FrontEnd(extractor, config.segmentation, RATE, encoders={"samples": list})
+    framed = {"samples": lambda batch: [part.reshape(-1, RATE // 100) for part in batch]}
+    front_end = FrontEnd(extractor, config.segmentation, RATE, encoders=framed)
     (chunk,) = front_end.chunks([(0, samples)])
     energies = [half.mean() for half in np.array_split(chunk.inputs["cepstra"][chunk.speech, 0], 2)]
     assert energies[0] == pytest.approx(energies[1], abs=0.3)

@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 from aar.neural import lf_mmi
 from aar.neural.denominator import backward_viterbi, best_path, estimate_denominator
 from aar.neural.muon import orthogonalise
-from aar.neural.tdnn import Layers, backward, forward
+from aar.neural.tdnn import Layers, Tdnn, TdnnScorer, backward, forward
 
 RANDOM = np.random.default_rng(0)
 BIGRAM = estimate_denominator(np.array([0, 1, 2, 0, 2, 1, 2, 0, 1]), np.array([0.5, 0.3, 0.2]))
@@ -80,3 +80,16 @@ def test_orthogonalising_keeps_the_directions_and_levels_their_sizes(shape):
     matrix = RANDOM.normal(size=shape).astype(np.float32)
     left, _, right = np.linalg.svd(matrix, full_matrices=False)
     np.testing.assert_allclose(left.T @ orthogonalise(matrix) @ right.T, np.eye(8), atol=0.35)
+
+
+def test_a_pause_may_stay_in_any_silence_state():
+    shapes = ((4, 2), (3, 7, 2), (3, 5))
+    layers = Layers(*(RANDOM.normal(size=shape).astype(np.float32) for shape in shapes))
+    graph = estimate_denominator(np.arange(5), np.full(5, 0.2))
+    tdnn, rows = (
+        Tdnn(np.zeros(3), np.ones(3), layers, graph, np.zeros(0)),
+        RANDOM.normal(size=(9, 3)),
+    )
+    scores, logits = TdnnScorer(tdnn, rows, 18, 1).scores()[::2], forward(layers, rows)[0]
+    wanted = np.column_stack([logits[:, :3].max(axis=1)] * 3 + [logits[:, 3:]])
+    np.testing.assert_allclose(scores, wanted - np.log(0.2), atol=1e-4)

@@ -107,7 +107,8 @@ def test_tuning_never_sees_its_sentences_and_the_final_model_does(corpus, tmp_pa
         return tune(model, dev, *rest)
 
     monkeypatch.setattr(tuning, "tune", watched)
-    model = aar.train(tmp_path / "list.tsv", text=tmp_path / "lm.txt")
+    whole_words = {"language_model": {"units": "words"}}  # or any word could come out
+    model = aar.train(tmp_path / "list.tsv", text=tmp_path / "lm.txt", config=whole_words)
     assert hidden and model.recognizable[model.lexicon.encode(hidden)].all()
     assert model.tuning.held_back_wer > 0
 

@@ -45,7 +45,8 @@ def validate(model: Model) -> None:
     _require("networks", list(acoustics.nnets) == [stream.name for stream in trained])
     for stream in trained:
         inputs = None if stream.encoded else SUBSAMPLING * sum(sizes[name] for name in PAIRED)
-        _tdnn(f"networks.{stream.name}", acoustics.nnets[stream.name], inputs, states)
+        nnet, phones = acoustics.nnets[stream.name], len(model.lexicon.phones)
+        _tdnn(f"networks.{stream.name}", nnet, inputs, states, phones)
 
     _require("encoders", set(model.encoders) == {s.input for s in trained if s.encoded})
     for section, encoder in model.encoders.items():
@@ -148,14 +149,15 @@ def _stream(name: str, stream: GmmStream, model: Model) -> int:
     return size
 
 
-def _tdnn(name: str, tdnn: Tdnn, inputs: int | None, states: int) -> None:
+def _tdnn(name: str, tdnn: Tdnn, inputs: int | None, states: int, phones: int) -> None:
     layers, graph = tdnn.layers, tdnn.denominator
     _floats(f"{name}.mean", tdnn.mean, (inputs,))
     _floats(f"{name}.spread", tdnn.std, tdnn.mean.shape, above=0)
     _floats(f"{name}.layers.first", layers.first, (len(tdnn.mean) + 1, None))
     width = layers.first.shape[1]
     _floats(f"{name}.layers.hidden", layers.hidden, (len(DILATIONS), 3 * width + 1, width))
-    _floats(f"{name}.layers.last", layers.last, (width + 1, states))
+    _floats(f"{name}.layers.last", layers.last, (width + 1, None))
+    _require(f"{name}.layers.last", layers.last.shape[1] in (states, states + phones + 1))
     _floats(f"{name}.curve", tdnn.curve, (None,))
     _floats(f"{name}.bigram.prior", graph.prior, (states,), above=0)
     _indices(f"{name}.bigram.followers", graph.targets, (None,), 0, states)

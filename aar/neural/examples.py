@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aar.acoustic.tree import FIRST_SPEECH_STATE
+from aar.neural.ctc import TOLERANCE, CtcTargets
 from aar.neural.tdnn import SUBSAMPLING
 
 EXAMPLE_FRAMES = 64
@@ -24,40 +25,55 @@ class InverseFmllr(NamedTuple):
     offsets: np.ndarray  # (chunks, size) the error of a CMN mean taken from one chunk alone
 
 
+class Minibatch(NamedTuple):
+    inputs: np.ndarray  # (examples × outputs, inputs)
+    states: np.ndarray  # (examples, frames)
+    earliest: np.ndarray  # (examples, outputs) the CTC nodes that each output lies between
+    latest: np.ndarray
+
+
 @dataclass(frozen=True)
 class NnetExamples:
     path: Path  # float16 rows: one for each frame with `fmllr`, and otherwise for each output
     size: int  # values in a row
-    labels: np.ndarray  # (frames,) states
+    states: np.ndarray  # (frames,)
+    ctc: CtcTargets
     fmllr: InverseFmllr | None
 
     @classmethod
     def write(
-        cls, path: Path, chunks: Iterable[tuple[np.ndarray, np.ndarray]], fmllr: InverseFmllr | None
+        cls,
+        path: Path,
+        chunks: Iterable[tuple[np.ndarray, np.ndarray, CtcTargets]],
+        fmllr: InverseFmllr | None,
     ) -> "NnetExamples":
-        """From each chunk's rows and frame labels."""
-        labels, size = [], 0
+        """From each chunk's rows, frame states and CTC targets."""
+        all_states, labels, nodes, size, earlier_labels = [], [], [], 0, 0
         with path.open("wb") as file:
-            for rows, states in chunks:
+            for rows, states, ctc in chunks:
                 outputs = len(states) // SUBSAMPLING
                 frames = outputs * SUBSAMPLING
-                labels.append(states[:frames])
+                all_states.append(states[:frames])
+                labels.append(ctc.labels)
+                nodes.append(2 * earlier_labels + ctc.nodes[:frames].astype(np.int32))
+                earlier_labels += len(ctc.labels)
                 file.write(rows[: frames if fmllr else outputs].astype(np.float16).tobytes())
                 size = rows.shape[1]
-        return cls(path, size, np.concatenate(labels), fmllr)
+        joined = CtcTargets(np.concatenate(labels), np.concatenate(nodes))
+        return cls(path, size, np.concatenate(all_states), joined, fmllr)
 
     def epoch(self, random: np.random.Generator) -> np.ndarray:
         """The first frames of examples that cover the speech once, shuffled."""
-        last = len(self.labels) - _SPAN
+        last = len(self.states) - _SPAN
         starts = np.arange(random.integers(min(EXAMPLE_FRAMES, last)), last, EXAMPLE_FRAMES)
-        labels = self.labels[starts[:, None] + np.arange(EXAMPLE_FRAMES)]
-        spoken = (labels >= FIRST_SPEECH_STATE).mean(axis=1) > 0.25
+        states = self.states[starts[:, None] + np.arange(EXAMPLE_FRAMES)]
+        spoken = (states >= FIRST_SPEECH_STATE).mean(axis=1) > 0.25
         return random.permutation(starts[spoken | (random.random(len(starts)) < _QUIET_KEPT)])
 
     def draw(
         self, starts: np.ndarray, random: np.random.Generator, undo_fmllr: bool = True
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Speed-perturbed inputs (examples × outputs, inputs) and labels (examples, frames)."""
+    ) -> Minibatch:
+        """The examples, speed-perturbed."""
         count = len(starts)
         per_row = 1 if self.fmllr else SUBSAMPLING  # frames
         speeds = 1 + random.uniform(-_SPEED_PERTURBATION, _SPEED_PERTURBATION, (count, 1))
@@ -73,5 +89,10 @@ class NnetExamples:
             matrices = random.choice(self.fmllr.matrices, len(chosen))
             offsets = random.choice(self.fmllr.offsets, len(chosen))
             rows[chosen] = rows[chosen] @ matrices[:, :-1] + matrices[:, -1:] + offsets[:, None]
-        labels = self.labels[(starts - starts % per_row)[:, None] + frames]
-        return rows.reshape(count * EXAMPLE_FRAMES // SUBSAMPLING, -1), labels
+        frames += (starts - starts % per_row)[:, None]
+        return Minibatch(
+            inputs=rows.reshape(count * EXAMPLE_FRAMES // SUBSAMPLING, -1),
+            states=self.states[frames],
+            earliest=self.ctc.nodes.take(frames[:, ::SUBSAMPLING] - TOLERANCE, mode="clip"),
+            latest=self.ctc.nodes.take(frames[:, 1::SUBSAMPLING] + TOLERANCE, mode="clip"),
+        )

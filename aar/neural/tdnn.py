@@ -19,7 +19,7 @@ class Layers(NamedTuple):
 
     first: np.ndarray  # (inputs + 1, width)
     hidden: np.ndarray  # (layers, 3 width + 1, width)
-    last: np.ndarray  # (width + 1, states)
+    last: np.ndarray  # (width + 1, states + CTC labels); a TDNN trained without CTC has no labels
 
     @property
     def matrices(self) -> list[np.ndarray]:
@@ -38,9 +38,18 @@ class Tdnn:
     def reversed_denominator(self) -> DenominatorGraph:
         return self.denominator.reversed()
 
-    def logits(self, rows: np.ndarray) -> np.ndarray:
-        """(outputs, states) log posteriors less a constant, from (outputs, inputs)."""
-        return forward(self.layers, (rows - self.mean) / self.std)[0]
+    @property
+    def states(self) -> int:
+        return len(self.denominator.prior)
+
+    @property
+    def has_ctc(self) -> bool:
+        return self.layers.last.shape[1] > self.states
+
+    def logits(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(outputs, states) and (outputs, CTC labels) log posteriors less a constant."""
+        logits = forward(self.layers, (rows - self.mean) / self.std)[0]
+        return logits[:, : self.states], logits[:, self.states :]
 
 
 @dataclass(frozen=True)
@@ -52,14 +61,23 @@ class TdnnScorer:
     frames: int
     scale: float  # the acoustic scale, which puts its scores on the footing of the GMMs'
 
-    @cached_property
+    @property
+    def ctc_logits(self) -> np.ndarray:
+        return self._outputs[1]
+
+    @property
     def _log_ratios(self) -> np.ndarray:
         """(outputs, states) log posterior over prior, less a constant for each output."""
-        ratios = self.tdnn.logits(self.rows) - np.log(self.tdnn.denominator.prior)
+        return self._outputs[0]
+
+    @cached_property
+    def _outputs(self) -> tuple[np.ndarray, np.ndarray]:
+        state_logits, ctc_logits = self.tdnn.logits(self.rows)
+        ratios = state_logits - np.log(self.tdnn.denominator.prior)
         # It learns which silence state ends an utterance and which starts one. A pause between two
         # would need the states twice over, and the search would put a word in it to get them.
         ratios[:, :SILENCE_STATES] = ratios[:, :SILENCE_STATES].max(axis=1, keepdims=True)
-        return ratios
+        return ratios, ctc_logits.copy()
 
     def scores(self, states: np.ndarray | None = None) -> np.ndarray:
         chosen = self._log_ratios if states is None else self._log_ratios.take(states, axis=1)

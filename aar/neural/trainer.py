@@ -8,8 +8,9 @@ from itertools import repeat
 import numpy as np
 
 from aar.config import NetworkSettings
+from aar.neural.ctc import ctc_gradient
 from aar.neural.denominator import FRAME_WEIGHT, estimate_denominator
-from aar.neural.examples import NnetExamples
+from aar.neural.examples import Minibatch, NnetExamples
 from aar.neural.lf_mmi import mmi_gradient
 from aar.neural.muon import Muon
 from aar.neural.tdnn import DILATIONS, SUBSAMPLING, Layers, Tdnn, backward, forward
@@ -23,20 +24,23 @@ _RANDOM_VALUES = 2**22
 
 def scaled_epochs(examples: NnetExamples, settings: NetworkSettings) -> float:
     """With less speech, more epochs of a narrower network: the cost follows the speech."""
-    return settings.epochs / np.clip(len(examples.labels) / _HOUR, 0.05, 9) ** 0.5
+    return settings.epochs / np.clip(len(examples.states) / _HOUR, 0.05, 9) ** 0.5
 
 
-def initial_tdnn(examples: NnetExamples, states: int, settings: NetworkSettings) -> Tdnn:
+def initial_tdnn(
+    examples: NnetExamples, states: int, phones: int, settings: NetworkSettings
+) -> Tdnn:
     random = np.random.default_rng(0)
-    labels = examples.labels
+    labels = examples.states
     growth = np.clip(len(labels) / _HOUR, 0.01, 9) ** 0.25
     width = 16 * max(round(settings.width * growth / 16), 1)
-    sample = examples.draw(examples.epoch(random)[:500], random, undo_fmllr=False)[0]
+    sample = examples.draw(examples.epoch(random)[:500], random, undo_fmllr=False).inputs
     prior = (np.bincount(labels, minlength=states) + 1) / (len(labels) + states)
+    biases = np.append(np.log(prior), np.zeros(phones + 1 if settings.ctc else 0))
     layers = Layers(
         random.normal(0, sample.shape[1] ** -0.5, (sample.shape[1] + 1, width)),
         random.normal(0, (6 * width) ** -0.5, (len(DILATIONS), 3 * width + 1, width)),
-        np.vstack([np.zeros((width, states)), np.log(prior)]),
+        np.vstack([np.zeros((width, len(biases))), biases]),
     )
     return Tdnn(
         mean=sample.mean(axis=0),
@@ -51,7 +55,7 @@ def train_tdnn(tdnn: Tdnn, examples: NnetExamples, settings: NetworkSettings, co
     """The TDNN after more training. The learning rate warms up, holds, and decays to zero."""
     random = np.random.default_rng(len(tdnn.curve))
     epochs = [examples.epoch(random) for _ in range(int(settings.epochs) + 1)]
-    shards = 2 ** int(np.clip(np.log2(len(examples.labels) / _HOUR) / 2 + 0.75, 1, 3))
+    shards = 2 ** int(np.clip(np.log2(len(examples.states) / _HOUR) / 2 + 0.75, 1, 3))
     steps = max(int(settings.epochs * len(epochs[0]) / (shards * _SHARD)), 1)
     batches = np.resize(np.concatenate(epochs), (steps, shards, _SHARD))
 
@@ -61,8 +65,8 @@ def train_tdnn(tdnn: Tdnn, examples: NnetExamples, settings: NetworkSettings, co
     optimisers = [Muon(matrix, orthogonal=matrix is not layers.last) for matrix in layers.matrices]
 
     def shard(starts: np.ndarray, shard_random: np.random.Generator) -> tuple[Layers, float]:
-        rows, labels = examples.draw(starts, shard_random)
-        return _gradient(tdnn, rows, labels, settings, shard_random)
+        minibatch = examples.draw(starts, shard_random)
+        return _gradient(tdnn, minibatch, examples.ctc.labels, settings, shard_random)
 
     def update(layer: int, gradients: list[Layers], learning_rate: float) -> None:
         first, *others = (gradient.matrices[layer] for gradient in gradients)
@@ -83,8 +87,8 @@ def train_tdnn(tdnn: Tdnn, examples: NnetExamples, settings: NetworkSettings, co
 
 def _gradient(
     tdnn: Tdnn,
-    rows: np.ndarray,
-    labels: np.ndarray,
+    minibatch: Minibatch,
+    ctc_labels: np.ndarray,
     settings: NetworkSettings,
     random: np.random.Generator,
 ) -> tuple[Layers, float]:
@@ -95,10 +99,12 @@ def _gradient(
         return values[start : start + like.size].reshape(like.shape)
 
     noise, kept = _random_values(settings.noise, settings.dropout)
+    rows, labels = minibatch.inputs, minibatch.states
     rows -= tdnn.mean
     rows /= tdnn.std
     rows += random_slice(noise, rows)
-    logits, trace = forward(tdnn.layers, rows, lambda like: random_slice(kept, like))
+    all_logits, trace = forward(tdnn.layers, rows, lambda like: random_slice(kept, like))
+    logits, ctc_logits = all_logits[:, : tdnn.states], all_logits[:, tdnn.states :]
     targets = labels.reshape(-1, SUBSAMPLING)
     outputs = np.arange(len(logits))
     best = logits.argmax(axis=1)
@@ -112,7 +118,11 @@ def _gradient(
     for states in targets.T:
         d_logits[outputs, states] -= (1 - mmi_weight) / SUBSAMPLING
     d_logits += np.float32(mmi_weight / SUBSAMPLING) * d_mmi.reshape(d_logits.shape)
-    return backward(tdnn.layers, trace, d_logits), float((targets != best[:, None]).mean())
+    if tdnn.has_ctc:
+        by_example = ctc_logits.reshape(*minibatch.earliest.shape, -1)
+        d_ctc = ctc_gradient(by_example, ctc_labels, minibatch.earliest, minibatch.latest)
+        ctc_logits[:] = np.float32(settings.ctc) * d_ctc.reshape(ctc_logits.shape)
+    return backward(tdnn.layers, trace, all_logits), float((targets != best[:, None]).mean())
 
 
 @cache

@@ -8,10 +8,13 @@ import numpy as np
 from aar.acoustic import boundaries
 from aar.config import Weights
 from aar.language.subwords import join_subwords
+from aar.neural.ctc import word_labels
+from aar.neural.tdnn import TdnnScorer
 from aar.recognition.confidence import confidence_features, confidences
 from aar.recognition.scores import AcousticModel, AcousticScores
 from aar.search.alignment import align, syllable_frames
 from aar.search.beam import search
+from aar.search.ctc_rescoring import ctc_arc_scores
 from aar.search.lattice import Lattice, build_lattice, score_arcs
 from aar.search.prefix_tree import build_prefix_tree
 from aar.search.rescoring import arc_posteriors, best_arcs, expand_histories, expanded_scores
@@ -44,6 +47,7 @@ class Decoder:
         model, acoustics = self.model, self.model.acoustics
         self.hmms = build_word_hmms(model.topology, acoustics.tree, acoustics.self_loops)
         self._prefix_tree = build_prefix_tree(self.hmms, model.ngrams, model.recognizable)
+        self._word_labels = word_labels(model.lexicon)
         self.weights = model.config.weights
         self._stream_weights = acoustic_model.stream_weights(self.weights)
 
@@ -71,9 +75,19 @@ class Decoder:
         onsets, penalty = self._onsets(scores), self.weights.pause_penalty
         return WeightedScores(scores.scorers, self._stream_weights, onsets, penalty)
 
+    def score_arcs(self, scores: AcousticScores, lattice: Lattice) -> np.ndarray:
+        """(arcs,) acoustic scores: the weighted streams' sum, and any CTC output's."""
+        acoustic = score_arcs(lattice, self.hmms, self.weighted(scores))
+        for stream, scorer in zip(self.acoustic_model.streams, scores.scorers, strict=True):
+            weight = self.weights.ctc if stream.rescores else 0
+            if weight and isinstance(scorer, TdnnScorer) and scorer.tdnn.has_ctc:
+                ctc = ctc_arc_scores(lattice, self._word_labels, scorer.ctc_logits)
+                acoustic += weight * ctc
+        return acoustic
+
     def decode(self, scores: AcousticScores, lattice: Lattice | None = None) -> Decoded:
         lattice, weighted = lattice or self.lattice(scores), self.weighted(scores)
-        acoustic = score_arcs(lattice, self.hmms, weighted)
+        acoustic = self.score_arcs(scores, lattice)
         expanded = expand_histories(lattice, acoustic, self.model.ngrams, self.weights)
         totals = expanded_scores(expanded, lattice, acoustic, self.weights)
         posteriors = arc_posteriors(expanded, totals / self.weights.language, len(acoustic))

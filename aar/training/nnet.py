@@ -1,6 +1,7 @@
 """Train each network stream's TDNN on the final alignments."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 from msgspec.structs import replace
@@ -8,10 +9,12 @@ from scipy.linalg import block_diag
 
 from aar.acoustic.gmm_stream import GmmStream
 from aar.model.model import Acoustics
+from aar.neural.ctc import CtcTargets
 from aar.neural.examples import InverseFmllr, NnetExamples
 from aar.neural.tdnn import Tdnn
 from aar.neural.trainer import initial_tdnn, scaled_epochs, train_tdnn
 from aar.progress import log
+from aar.ragged import starts_of
 from aar.signal.cmn import map_mean
 from aar.streams import PAIRED, Stream
 from aar.training.dataset import SpeakerBatch, TrainingSet
@@ -35,8 +38,9 @@ def train_nnets(
         examples, settings = _write_examples(run, data, acoustics, stream), run.config.network
         if stream.encoded:
             section = getattr(run.config, stream.input)
-            settings = replace(settings, width=section.width, noise=section.noise)
-        nnet = nnets.get(stream.name) or initial_tdnn(examples, acoustics.tree.size, settings)
+            settings = replace(settings, width=section.width, noise=section.noise, ctc=section.ctc)
+        states, phones = acoustics.tree.size, len(run.topology.lexicon.phones)
+        nnet = nnets.get(stream.name) or initial_tdnn(examples, states, phones, settings)
         epochs = epoch_share * scaled_epochs(examples, settings)
         settings = replace(settings, epochs=epochs, rate=rate_share * settings.rate)
         nnets[stream.name] = train_tdnn(nnet, examples, settings, run.workers.cores)
@@ -55,14 +59,23 @@ def _write_examples(
         joined = np.hstack([batch.features(projection) for projection in projections])
         return [joined[span] for span in batch.timeline.spans]
 
-    def labelled() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def labelled() -> Iterator[tuple[np.ndarray, np.ndarray, CtcTargets]]:
         for batch, rows in zip(data.batches, run.map(inputs, data, "Gathering"), strict=True):
             states = run.frame_states(batch, acoustics.tree)
-            yield from zip(rows, (states[span] for span in batch.timeline.spans), strict=True)
+            by_chunk = (states[span] for span in batch.timeline.spans)
+            yield from zip(rows, by_chunk, _ctc_targets(run, batch), strict=True)
 
     sample = data.batches[:: 1 + len(data.batches) // _MOST_SPEAKERS]
     augmentation = None if stream.encoded else _inverse_fmllr(sample, paired)
     return NnetExamples.write(run.folder / "examples", labelled(), augmentation)
+
+
+def _ctc_targets(run: TrainingRun, batch: SpeakerBatch) -> Iterator[CtcTargets]:
+    """For each chunk."""
+    contexts, lengths = run.topology.words[0][batch.aligned.rows], batch.aligned.lengths
+    for first, last in pairwise(starts_of(lengths).searchsorted(batch.timeline.starts)):
+        phones = len(run.topology.lexicon.phones)
+        yield CtcTargets.from_alignment(contexts[first:last], lengths[first:last], phones)
 
 
 def _inverse_fmllr(batches: Sequence[SpeakerBatch], paired: Sequence[GmmStream]) -> InverseFmllr:

@@ -17,7 +17,7 @@ from aar.progress import log, track
 from aar.recognition.confidence import UNPROVEN, calibrate
 from aar.recognition.decoder import Decoder
 from aar.recognition.scores import AcousticModel, AcousticScores
-from aar.search.lattice import Lattice, score_arcs
+from aar.search.lattice import Lattice
 from aar.search.rescoring import ExpandedLattice, best_arcs, expand_histories, expanded_scores
 from aar.streams import STREAMS, added_streams
 from aar.text.characters import as_written
@@ -103,7 +103,7 @@ def tune(model: Model, dev: TrainingSet, names: Sequence[str], cores: int) -> Tu
 
     def prepare(reference: list[str], scores: AcousticScores) -> _Trial:
         lattice = decoder.lattice(scores)
-        acoustic = {w: score_arcs(lattice, d.hmms, d.weighted(scores)) for w, d in decoders.items()}
+        acoustic = {weights: d.score_arcs(scores, lattice) for weights, d in decoders.items()}
         expanded = expand_histories(lattice, acoustic[start], model.ngrams, start)
         return _Trial(reference, scores, model.lexicon, lattice, expanded, acoustic)
 
