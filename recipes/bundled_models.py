@@ -22,7 +22,7 @@ from aar.corpus.corpus import read_corpus
 from aar.text.g2p_rules import choose_rules
 from aar.text.normalise import normalise
 from aar.text.syllables import Syllabifier
-from aar.training.lm import learn_language
+from aar.training.lm import train_lm
 from aar.training.texts import read_sentences
 
 TESTS = {"ml": "malayalam", "en-spelling": "an4", "ta": "tamil-common-voice"}
@@ -93,7 +93,7 @@ def train_tamil(corpora, scratch, output):
     )
     options = {"language": str(rules), "pronunciations": listed, "preset": "accurate"}
     model = aar.train(corpus, config={"training": {"held_back": 0}}, **options)
-    language = learn_language([text], [], model.lexicon, tamil, model.config.language_model)
+    language = train_lm([text], [], model.lexicon, tamil, model.config.language_model)
     borrowed = [
         structs.replace(own, held_back_words=0, held_back_wer=None)
         for own in aar.load_model(output / "ml").tuned

@@ -63,3 +63,14 @@ def test_the_search_knows_nothing_of_features_or_scorers():
         if name.startswith(("acoustic", "maxent", "neural", "signal"))
     }
     assert used == {"acoustic.topology", "acoustic.tree"}
+
+
+def test_recipes_and_benchmarks_import_only_names_that_exist():
+    scripts = [p for name in ("recipes", "benchmarks") for p in PACKAGE.parent.glob(f"{name}/*.py")]
+    assert scripts
+    for script in scripts:
+        for node in ast.walk(ast.parse(script.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("aar."):
+                for alias in node.names:
+                    found = __import__(node.module, fromlist=[alias.name])
+                    assert hasattr(found, alias.name), f"{script.name}: {alias.name}"

@@ -3,16 +3,20 @@
 import sys
 from collections import Counter
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import pytest
 from conftest import SAID
+from msgspec import structs
+from rapidfuzz.distance import Levenshtein
 from toy_speech import RATE, say
 
 import aar
 from aar.acoustic.gmm import DiagGmm
 from aar.encoders import kinds
 from aar.neural.tdnn import Tdnn
+from aar.recognition.decoder import Decoder
 from aar.recognition.scores import AcousticModel
 from aar.signal.features import CepstralExtractor
 from aar.training import pipeline
@@ -104,6 +108,25 @@ def test_align_and_recognize_get_the_same_scores(with_encoder, monkeypatch):
     aar.align(samples, None, with_encoder, RATE, transcript=text, config=config)
     assert chunks > 1 and len(tables[0]) == 4
     np.testing.assert_array_equal(np.hstack(tables[:chunks]), np.hstack(tables[chunks:]))
+
+
+def test_ctc_learns_to_spell_and_rescores_with_the_encoder_alone(with_encoder):
+    model = aar.load_model(with_encoder)
+    acoustic_model = AcousticModel(model)
+    chunks = acoustic_model.front_end.chunks([(0, say(SAID, speaker=11)[0])])
+    (scores,) = acoustic_model.score(chunks, one_speaker=True)
+    names = ["", *model.lexicon.phones[1:], " "]
+    spelled = "".join(names[n] for n, _ in groupby(scores.best_nnet.ctc_logits.argmax(axis=1)))
+    assert Levenshtein.distance(spelled.strip(), " ".join(SAID)) <= 4
+
+    def changes_arcs(model):
+        decoder = Decoder(AcousticModel(model))
+        (scores,) = decoder.acoustic_model.score(chunks, one_speaker=True)
+        lattice, off = decoder.lattice(scores), structs.replace(decoder.weights, ctc=0)
+        arcs = [own.score_arcs(scores, lattice) for own in (decoder, decoder.with_weights(off))]
+        return not np.array_equal(*arcs)
+
+    assert changes_arcs(model) and not changes_arcs(model.with_preset("standard"))
 
 
 def test_align_takes_a_preset(with_encoder, calls, cli, wav, tmp_path):

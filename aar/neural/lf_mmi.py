@@ -16,7 +16,7 @@ TOLERANCE = 4  # frames by which a state's edges may move from the alignment
 def mmi_gradient(scores: np.ndarray, labels: np.ndarray, graph: DenominatorGraph) -> np.ndarray:
     """Of the loss, by `scores` (examples, outputs, states), which count in each of their frames.
 
-    `labels` is (examples, frames).
+    `labels` is (examples, frames) aligned states.
     """
     likelihoods = scores - scores.max(axis=2, keepdims=True)
     np.exp(np.maximum(likelihoods, -15, out=likelihoods), out=likelihoods)

@@ -31,11 +31,11 @@ def initial_tdnn(
     examples: NnetExamples, states: int, phones: int, settings: NetworkSettings
 ) -> Tdnn:
     random = np.random.default_rng(0)
-    labels = examples.states
-    growth = np.clip(len(labels) / _HOUR, 0.01, 9) ** 0.25
+    frames = len(examples.states)
+    growth = np.clip(frames / _HOUR, 0.01, 9) ** 0.25
     width = 16 * max(round(settings.width * growth / 16), 1)
     sample = examples.draw(examples.epoch(random)[:500], random, undo_fmllr=False).inputs
-    prior = (np.bincount(labels, minlength=states) + 1) / (len(labels) + states)
+    prior = (np.bincount(examples.states, minlength=states) + 1) / (frames + states)
     biases = np.append(np.log(prior), np.zeros(phones + 1 if settings.ctc else 0))
     layers = Layers(
         random.normal(0, sample.shape[1] ** -0.5, (sample.shape[1] + 1, width)),
@@ -46,7 +46,7 @@ def initial_tdnn(
         mean=sample.mean(axis=0),
         std=sample.std(axis=0) + np.float32(1e-4),
         layers=Layers(*(part.astype(np.float32) for part in layers)),
-        denominator=estimate_denominator(labels, prior),
+        denominator=estimate_denominator(examples.states, prior),
         curve=np.zeros(0, np.float32),
     )
 
@@ -99,19 +99,20 @@ def _gradient(
         return values[start : start + like.size].reshape(like.shape)
 
     noise, kept = _random_values(settings.noise, settings.dropout)
-    rows, labels = minibatch.inputs, minibatch.states
+    rows, aligned = minibatch.inputs, minibatch.states
     rows -= tdnn.mean
     rows /= tdnn.std
     rows += random_slice(noise, rows)
     all_logits, trace = forward(tdnn.layers, rows, lambda like: random_slice(kept, like))
+    # Each of these views is overwritten with its gradient.
     logits, ctc_logits = all_logits[:, : tdnn.states], all_logits[:, tdnn.states :]
-    targets = labels.reshape(-1, SUBSAMPLING)
+    targets = aligned.reshape(-1, SUBSAMPLING)
     outputs = np.arange(len(logits))
     best = logits.argmax(axis=1)
     logits -= logits[outputs, best, None]
 
     scores = (logits - np.log(tdnn.denominator.prior)) * FRAME_WEIGHT
-    d_mmi = mmi_gradient(scores.reshape(len(labels), -1, scores.shape[1]), labels, tdnn.denominator)
+    d_mmi = mmi_gradient(scores.reshape(len(aligned), -1, tdnn.states), aligned, tdnn.denominator)
     mmi_weight = settings.sequence
     d_logits = np.exp(logits, out=logits)  # of cross-entropy: the softmax, less the targets
     d_logits *= (1 - mmi_weight) / d_logits.sum(axis=1, keepdims=True)

@@ -11,10 +11,10 @@ from aar.language.subwords import join_subwords
 from aar.neural.ctc import word_labels
 from aar.neural.tdnn import TdnnScorer
 from aar.recognition.confidence import confidence_features, confidences
+from aar.recognition.ctc_rescoring import ctc_arc_scores
 from aar.recognition.scores import AcousticModel, AcousticScores
 from aar.search.alignment import align, syllable_frames
 from aar.search.beam import search
-from aar.search.ctc_rescoring import ctc_arc_scores
 from aar.search.lattice import Lattice, build_lattice, score_arcs
 from aar.search.prefix_tree import build_prefix_tree
 from aar.search.rescoring import arc_posteriors, best_arcs, expand_histories, expanded_scores
