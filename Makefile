@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# The extras, which the tests need, install only on the Python that .python-version names.
+PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
 BIN := .venv/bin
 
 .PHONY: example test lint demo
@@ -18,7 +19,7 @@ demo: .venv/installed  ## Train, recognize and score on synthetic Tamil; needs e
 	$(BIN)/python recipes/synthetic_tamil.py
 
 .venv/installed: pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "aar needs Python 3.11 or later: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14) and "aar needs Python 3.14 or later: make PYTHON=python3.14")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
 	@touch $@

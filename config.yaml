@@ -80,7 +80,7 @@ search:
   beam: 12.5              # a path this far below the best is dropped; in language weights
   most_active: 4000       # paths kept in a frame (max-active)
   word_beam: 8            # the beam for ending a word
-  lattice_beam: 5         # the beam for staying in the lattice
+  lattice_beam: 7         # the beam for staying in the lattice
 
 mec:                      # the maximum entropy scorer
   neighbours: 30          # cluster centres that rebuild each frame

@@ -109,7 +109,7 @@ def _connect(address: str) -> Any:
         raise AarError("--scheduler needs Dask; run `pip install 'aar[cluster]'`") from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise AarError(
             f"{address}: no Dask scheduler answers; start `dask scheduler`, and give its address"
         ) from None

@@ -13,9 +13,10 @@ from aar.config import load_config
 from aar.language.kneser_ney import NgramEstimator, join_sentences
 from aar.language.lexicon import END, FIRST_WORD, SILENCE, START, build_lexicon
 from aar.language.ngrams import advance, score_words
+from aar.recognition.confidence import word_posteriors
 from aar.search.alignment import align
 from aar.search.beam import search
-from aar.search.lattice import build_lattice, score_arcs
+from aar.search.lattice import Lattice, _best_totals, build_lattice, score_arcs
 from aar.search.nbest import nbest_paths
 from aar.search.prefix_tree import build_prefix_tree
 from aar.search.rescoring import arc_posteriors, best_arcs, expand_histories, expanded_scores
@@ -198,7 +199,7 @@ def test_too_many_words_have_no_alignment():
 def test_the_lattice_holds_the_best_path_with_its_exact_score(seed):
     world = World(seed)
     ends = world.search(replace(WIDE, beam=20, word_beam=15, most_active=60))
-    lattice = build_lattice(ends, world.hmms, 1e-6)
+    lattice = build_lattice(ends, world.hmms, world.ngrams, WEIGHTS.language, 1e-6)
     acoustic = score_arcs(lattice, world.hmms, world.scores(two_streams=False))
     best = {0: 0.0}
     words = [*best_words(ends), END]
@@ -214,9 +215,37 @@ def test_the_lattice_holds_the_best_path_with_its_exact_score(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
+def test_fewer_word_ends_outrank_the_best_path_when_context_counts(seed):
+    """Those that did would take its rivals' places in the lattice."""
+    world = World(seed)
+    ends = world.search()
+    in_word = world.lexicon.boundary_marks[ends.entries["word"], 1].astype(np.int64)
+    totals = _best_totals(ends.entries, in_word, world.ngrams, WEIGHTS.language)
+    unmarked = _best_totals(ends.entries, 0 * in_word, world.ngrams, 0.0)
+    assert totals[ends.best] == pytest.approx(ends.score)
+    assert (totals <= unmarked + 1e-3).all()
+    assert (totals > ends.score + 1).sum() < 0.5 * (unmarked > ends.score + 1).sum()
+
+
+def test_a_words_posterior_sums_the_ways_to_spell_it():
+    lexicon, syllabifier = World(0).lexicon, Syllabifier(choose_rules("Latin"))
+    whole = {"takat": syllabifier("takat")}
+    lexicon = lexicon.for_pronunciations(whole, syllabifier, kept=len(lexicon.words))
+    frames = np.array([0, 10, 11, 20, 21, 40, 50])
+    arcs = [(0, 5, "takat", 0.1), (0, 4, "taka", 0.4), (0, 1, "ta+", 0.2), (0, 2, "ta+", 0.3)]
+    arcs += [(1, 3, "+ka+", 0.2), (2, 5, "+kat", 0.3), (3, 5, "+a", 0.2), (4, 5, "a", 0.4)]
+    sources, targets, names, posteriors = map(np.array, zip(*arcs, strict=True))
+    lattice = Lattice(frames, frames, sources, targets, lexicon.encode(names))
+    words = [np.array(word) for word in ([0], [3, 5], [1], [2, 4, 6])]
+    assert word_posteriors(lattice, posteriors, words, lexicon) == pytest.approx(
+        [0.4, 0.4, 0.4, 0.2]
+    )
+
+
+@pytest.mark.parametrize("seed", range(4))
 def test_rescoring_equals_listing_every_lattice_path(seed):
     world = World(seed, frames=24, order=3)
-    lattice = build_lattice(world.search(), world.hmms, 9)
+    lattice = build_lattice(world.search(), world.hmms, world.ngrams, WEIGHTS.language, 9)
     acoustic = score_arcs(lattice, world.hmms, world.scores(two_streams=True))
 
     def routes(node):

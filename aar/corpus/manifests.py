@@ -74,7 +74,7 @@ def _json_rows(lines: list[str], path: Path, faults: list[str]) -> Iterator[Row]
             if isinstance(row["path"], dict):  # as Hugging Face's datasets write it
                 row["path"] = row["path"]["path"]
             yield number, {key: "" if row[key] is None else str(row[key]) for key in {*row, "text"}}
-        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        except ValueError, TypeError, KeyError, AttributeError, RecursionError:
             faults.append(
                 f'{path}: line {number} is not JSON with a "path" and a "text"; correct it'
             )

@@ -22,7 +22,7 @@ def encode_cached(
         try:
             os.utime(path)
             encoded.append(np.load(path))
-        except (OSError, ValueError, EOFError):
+        except OSError, ValueError, EOFError:
             encoded += encoder.encode([samples], rate, step)
             with suppress(OSError), store.replacing(path) as file:
                 np.save(file, encoded[-1])

@@ -165,7 +165,7 @@ class Track:
                     failures = 0
                     yield packet
                 return
-            except (av.FFmpegError, IndexError):  # IndexError: a stream began in mid-file
+            except av.FFmpegError, IndexError:  # IndexError: a stream began in mid-file
                 failures += 1
                 self.damaged = True
 

@@ -76,7 +76,7 @@ def file_identity(path: PathName) -> object:
     """What is equal for every name of one file, through links and in any letter case."""
     try:
         status = os.stat(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return os.path.abspath(path)
     return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
 

@@ -53,7 +53,7 @@ def read_arpa(path: Path) -> tuple[list[str], list[Table]]:
         elif order := len(sections):
             try:
                 sections[-1].extend(_row(fields, order, numbers))
-            except (ValueError, KeyError):
+            except ValueError, KeyError:
                 raise AarError(
                     f"{path}: line {line_number} is not a log probability, a {order}-gram of "
                     "listed words and perhaps a back-off weight; correct it"
@@ -70,7 +70,7 @@ def _read_gzip(path: Path) -> str:
                 )
             file.seek(0)
             return file.read().decode("utf-8-sig")
-    except (gzip.BadGzipFile, EOFError, zlib.error):
+    except gzip.BadGzipFile, EOFError, zlib.error:
         raise AarError(
             f"{path}: not a whole gzip file; copy it again, or correct its name"
         ) from None

@@ -10,7 +10,7 @@ from aar.config import Weights
 from aar.language.subwords import join_subwords
 from aar.neural.ctc import word_labels
 from aar.neural.tdnn import TdnnScorer
-from aar.recognition.confidence import confidence_features, confidences
+from aar.recognition.confidence import confidence_features, confidences, word_posteriors
 from aar.recognition.ctc_rescoring import ctc_arc_scores
 from aar.recognition.scores import AcousticModel, AcousticScores
 from aar.search.alignment import align, syllable_frames
@@ -69,7 +69,9 @@ class Decoder:
             self._prefix_tree, self.hmms, self.model.ngrams, first_pass,
             self._onsets(scores), settings, self.weights, look_ahead,
         )  # fmt: skip
-        return build_lattice(ends, self.hmms, self.weights.language * settings.lattice_beam)
+        lm_weight = self.weights.language
+        beam = lm_weight * settings.lattice_beam
+        return build_lattice(ends, self.hmms, self.model.ngrams, lm_weight, beam)
 
     def weighted(self, scores: AcousticScores) -> WeightedScores:
         onsets, penalty = self._onsets(scores), self.weights.pause_penalty
@@ -100,15 +102,18 @@ class Decoder:
             goodness = self._goodness_of_pronunciation(scores, best.frame_states)
             fits = [goodness[frames[g][0][0, 0] : frames[g][-1][-1, 1]].mean() for g in groups]
         groups = groups if best else []
-        features = confidence_features(lattice, posteriors, [arcs[group] for group in groups], fits)
+        kept = posteriors > _FAINTEST_ARC
+        kept[arcs] = True
+        pruned, renumbered = lattice.select(kept), np.cumsum(kept)[arcs] - 1
+        by_word = [renumbered[group] for group in groups]
+        agreement = word_posteriors(pruned, posteriors[kept], by_word, self.model.lexicon)
+        features = confidence_features(agreement, fits)
         probabilities = confidences(features, self.model.tuning.calibration)
         words = [
             self._timed_word(scores, subwords[group], frames[group], probability)
             for group, probability in zip(groups, probabilities, strict=True)
         ]
-        kept = posteriors > _FAINTEST_ARC
-        kept[arcs] = True
-        return Decoded(scores.chunk.start, words, features, lattice.select(kept), acoustic[kept])
+        return Decoded(scores.chunk.start, words, features, pruned, acoustic[kept])
 
     def _onsets(self, scores: AcousticScores) -> np.ndarray:
         chunk, ratios = scores.chunk, self.model.acoustics.boundary_ratios

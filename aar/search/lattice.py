@@ -6,6 +6,7 @@ import numpy as np
 
 from aar.kernel import as_int, kernel
 from aar.language.lexicon import END
+from aar.language.ngrams import Ngrams, advance
 from aar.ragged import ranges
 from aar.search.beam import WordEnds
 from aar.search.scorer import GatheredScores, WeightedScores
@@ -33,10 +34,13 @@ class Lattice(NamedTuple):
         )
 
 
-def build_lattice(ends: WordEnds, hmms: WordHmms, beam: float) -> Lattice:
+def build_lattice(
+    ends: WordEnds, hmms: WordHmms, ngrams: Ngrams, lm_weight: float, beam: float
+) -> Lattice:
     """Let each word that ends near the best path follow any other that ended where it starts."""
     entries = ends.entries
-    totals = _best_totals(entries)
+    in_word = hmms.edge_in_word[hmms.final_class(entries["word"])].astype(np.int64)
+    totals = _best_totals(entries, in_word, ngrams, float(lm_weight))
     limit = min(_MAX_ENDS_PER_FRAME * int(entries["frame"][-1]), len(totals) - 1)
     kept = totals >= max(ends.score - beam, -np.partition(-totals, limit)[limit])
     entry = ends.best
@@ -80,16 +84,30 @@ def score_arcs(lattice: Lattice, hmms: WordHmms, scores: WeightedScores) -> np.n
 
 
 @kernel
-def _best_totals(entries: np.ndarray) -> np.ndarray:
-    """For each word end, its forward plus backward score, if any word may follow any other."""
-    backward = np.full(entries[-1].frame + 1, -np.inf)  # best score from each frame to the end
+def _best_totals(
+    entries: np.ndarray, in_word: np.ndarray, ngrams: Ngrams, lm_weight: float
+) -> np.ndarray:
+    """For each word end, its forward plus backward score.
+
+    A word may also follow another than the search gave it, if both or neither end `in_word`. It
+    then gets no more than its unigram probability: a subword is likely only in its own context,
+    and paths that kept that score elsewhere would crowd the true rivals out of the lattice.
+    """
+    backward = np.full(len(entries), -np.inf)  # the best score from each entry to the end
+    after_any = np.full((entries[-1].frame + 1, 2), -np.inf)  # the same, by frame and `in_word`
     totals = np.empty(len(entries))
     for index in range(len(entries) - 1, -1, -1):
         entry = entries[index]
         before = entries[entry.back]
-        rest = 0.0 if entry.word == END else backward[entry.frame]
-        totals[index] = entry.score + rest
-        backward[before.frame] = max(backward[before.frame], totals[index] - before.score)
+        rest = max(backward[index], after_any[entry.frame, in_word[index]])
+        totals[index] = entry.score + (0.0 if entry.word == END else rest)
+        onward = totals[index] - before.score
+        if onward > -np.inf:
+            backward[entry.back] = max(backward[entry.back], onward)
+            log_prob = advance(ngrams, as_int(before.history), as_int(entry.word))[0]
+            onward -= lm_weight * max(log_prob - ngrams.log_prob[1 + entry.word], 0)
+            place = before.frame, in_word[entry.back]
+            after_any[place] = max(after_any[place], onward)
     return totals
 
 
