@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -11,8 +11,6 @@ from numba.core import event
 
 from aar.files.caches import can_write, fallback_cache, name_a_cache, user_cache
 from aar.progress import log
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reordering sums lets loops vectorise. Infinities keep their meaning: log 0 is in daily use.
 _FAST_MATH = {"reassoc", "contract", "nsz"}
@@ -55,7 +53,7 @@ _CACHED = _find_cache()
 name_a_cache()
 
 
-def kernel(function: Function, **options: Any) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Compile a function of arrays and scalars. Indices are not checked: callers validate."""
     compiler = numba.njit(
         cache=_CACHED, nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options
@@ -63,7 +61,7 @@ def kernel(function: Function, **options: Any) -> Function:
     return cast(Function, compiler(function))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel called in an inner loop. It cannot allocate arrays, nor can those that it calls.
 
     It counts no references to its arguments: that would make the beam search three times slower.

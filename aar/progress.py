@@ -4,11 +4,9 @@ import logging
 import re
 import sys
 from collections.abc import Iterable
-from typing import TypeVar
 
 from tqdm import tqdm
 
-Item = TypeVar("Item")
 CONTROL_CHARACTER = r"[\x00-\x1f\x7f-\x9f\u2028\u2029]"  # a pattern; line breaks and tabs too
 
 
@@ -30,7 +28,7 @@ if log.level == logging.NOTSET:
     log.setLevel(logging.INFO)
 
 
-def track(items: Iterable[Item], label: str, total: int | None = None) -> Iterable[Item]:
+def track[Item](items: Iterable[Item], label: str, total: int | None = None) -> Iterable[Item]:
     """Show a bar while `items` is consumed, on a terminal, once that has taken a second."""
     hidden = None if log.isEnabledFor(logging.INFO) else True  # None: hide unless on a terminal
     return tqdm(items, label, total, leave=False, disable=hidden, delay=1)

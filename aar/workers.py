@@ -9,15 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from aar.errors import AarError
 from aar.progress import log
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _CONNECT_SECONDS = 10
 
 
@@ -42,12 +40,14 @@ class Workers:
     scheduler: str | None = None
 
     @classmethod
-    def start(cls, jobs: int | None, scheduler: str | None) -> "Workers":
+    def start(cls, jobs: int | None, scheduler: str | None) -> Workers:
         if scheduler:
             _connect(scheduler)
         return cls(count_cores(jobs), scheduler or None)
 
-    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def map[Item, Result](
+        self, work: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         if not self.scheduler:
             return parallel_map(work, items, self.cores)
         import cloudpickle
@@ -71,7 +71,7 @@ def count_cores(jobs: int | None) -> int:
     return jobs
 
 
-def parallel_map(
+def parallel_map[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], cores: int
 ) -> Iterator[Result]:
     """Like `map`, on threads. Work may use the cores that `occupancy` shows to be idle."""

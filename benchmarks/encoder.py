@@ -4,6 +4,8 @@
 
 The clips are drawn at random from CORPUS. Times are processor seconds on one thread. Each row is
 measured in a process of its own, so that its peak memory is its own.
+
+It needs the `benchmarks` extra.
 """
 
 import argparse

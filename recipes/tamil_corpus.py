@@ -78,7 +78,7 @@ def main(arguments=None):
         args.work.mkdir(parents=True, exist_ok=True)
     except (aar.AarError, OSError) as error:
         sys.exit(f"error: {error}")
-    train, test = map(str, map(write_manifest, manifests, parts))
+    train, test = map(str, map(write_manifest, manifests, parts, strict=True))
     return run(["train", train, "-o", str(model), "--language", "ta", *for_training]) or run(
         ["score", test, "--model", str(model), "--report", str(args.work / "errors.html")]
     )

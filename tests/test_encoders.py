@@ -1,6 +1,5 @@
 """Tiny random encoders against transformers, their caches and threads, and `accurate` with one."""
 
-import copy
 import json
 import os
 import shutil
@@ -8,9 +7,11 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 from conftest import SAID
 from test_commands import assert_one_line
 from toy_speech import RATE, say
@@ -23,35 +24,20 @@ from aar.workers import parallel_map
 
 runtime = pytest.importorskip("aar.encoders.runtime")
 safetensors = pytest.importorskip("safetensors.numpy")
-transformers, torch = pytest.importorskip("transformers"), pytest.importorskip("torch")
+ml_dtypes = pytest.importorskip("ml_dtypes")
 
+TINY = Path(__file__).parent / "data/encoders"  # with transformers' outputs; see make.py there
 ERRORS = {"float32": 0.001, "float16": 0.003, "int8": 0.02, "int7": 0.03}  # the most, relative
-
-
-def saved(model, folder):
-    """With every tensor disturbed, since biases start at 0 and gains at 1."""
-    with torch.no_grad():
-        for tensor in model.parameters():
-            tensor += 0.05 * torch.randn_like(tensor)
-    model.save_pretrained(folder / "Tiny")
-    return folder / "Tiny"
 
 
 @pytest.fixture(scope="module")
 def whisper(tmp_path_factory):
-    torch.manual_seed(0)
-    sizes = {"d_model": 32, "encoder_ffn_dim": 64, "encoder_attention_heads": 2, "init_std": 0.1}
-    others = {"encoder_layers": 3, "decoder_layers": 1, "decoder_attention_heads": 2}
-    model = transformers.WhisperModel(transformers.WhisperConfig(**sizes, **others))
-    return saved(model, tmp_path_factory.mktemp("whisper"))
+    return shutil.copytree(TINY / "whisper", tmp_path_factory.mktemp("whisper") / "Tiny")
 
 
 @pytest.fixture(scope="module")
 def bert(tmp_path_factory):
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 48, "intermediate_size": 128, "num_attention_heads": 2}
-    config = transformers.Wav2Vec2BertConfig(**sizes, num_hidden_layers=3)
-    return saved(transformers.Wav2Vec2BertModel(config), tmp_path_factory.mktemp("bert"))
+    return shutil.copytree(TINY / "bert", tmp_path_factory.mktemp("bert") / "Tiny")
 
 
 @pytest.fixture(params=["whisper", "bert"])
@@ -61,6 +47,8 @@ def either(request):
 
 @pytest.fixture(params=ERRORS)
 def precision(request, monkeypatch):
+    if request.param == "int8" and runtime.choose_device()[1] != "int8":
+        pytest.skip("8-bit weights may overflow on this processor")
     monkeypatch.setattr(runtime, "choose_device", lambda: ("CPUExecutionProvider", request.param))
     monkeypatch.setattr(base, "_LOADED", {})
     return request.param
@@ -88,27 +76,28 @@ def identity_of(folder, layer=2):
 
 
 def speech(length):
-    samples = np.resize(say(SAID)[0][8000:], length)
-    return samples * np.float32(0.05 / samples.std())
+    samples = np.resize(soundfile.read(TINY / "../format-1/said.flac")[0][8000:], length)
+    return (samples * 0.05 / samples.std()).astype(np.float32)
 
 
 def outputs_of(folder):
     return identity_of(folder).encode([speech(RATE)], RATE, 0.02)[0]
 
 
-def assert_near(found, states, precision):
-    wanted = states.detach().numpy()
+def reference(name, length):
+    with np.load(TINY / f"{name}.npz") as outputs:
+        return outputs[str(length)]
+
+
+def assert_near(found, wanted, precision):
     assert found.shape == wanted.shape
     assert np.linalg.norm(found - wanted) < ERRORS[precision] * np.linalg.norm(wanted)
 
 
 @pytest.mark.parametrize("length", [1600, 4801, 48_161, 100_079])
 def test_w2v_bert_equals_the_reference_implementation(bert, precision, length):
-    extract, samples = transformers.SeamlessM4TFeatureExtractor(), speech(length)
-    bands = extract(samples, sampling_rate=RATE, pad_to_multiple_of=None, return_tensors="pt")
-    reference = transformers.AutoModel.from_pretrained(bert)
-    states = reference(bands.input_features, output_hidden_states=True).hidden_states
-    assert_near(identity_of(bert).load().forward(samples), states[2][0], precision)
+    found = identity_of(bert).load().forward(speech(length))
+    assert_near(found, reference("bert", length), precision)
 
 
 def test_a_range_of_layers_gives_their_mean(bert):
@@ -119,19 +108,8 @@ def test_a_range_of_layers_gives_their_mean(bert):
 
 @pytest.mark.parametrize("length", [4801, 48_321, 30 * RATE])
 def test_whisper_equals_the_reference_with_its_positions_cut(whisper, precision, length):
-    extract, samples = transformers.WhisperFeatureExtractor(), speech(length)
-    bands = torch.tensor(
-        np.array(extract(samples, sampling_rate=RATE, padding=False).input_features)
-    )
-    whole, positions = transformers.AutoModel.from_pretrained(whisper).encoder, bands.shape[-1] // 2
-    config, weights = copy.deepcopy(whole.config), whole.state_dict()
-    config.max_source_positions = positions
-    weights["embed_positions.weight"] = weights["embed_positions.weight"][:positions]
-    reference = type(whole)(config).eval()
-    reference.load_state_dict(weights)
-    even = bands[..., : 2 * positions]  # it takes no other length
-    wanted = reference(even, output_hidden_states=True).hidden_states[2][0][:-1]
-    found = identity_of(whisper).load().forward(samples)[: len(wanted)]
+    wanted = reference("whisper", length)
+    found = identity_of(whisper).load().forward(speech(length))[: len(wanted)]
     assert_near(found, wanted, precision)
 
 
@@ -203,8 +181,10 @@ def test_a_checkpoint_that_is_cut_short_or_lacks_tensors_is_named(bert, whisper,
 
 
 def test_a_bfloat16_checkpoint_is_read(bert, tmp_path):
-    transformers.AutoModel.from_pretrained(bert).bfloat16().save_pretrained(tmp_path)
-    np.testing.assert_allclose(outputs_of(tmp_path), outputs_of(bert), atol=0.2)
+    path = shutil.copytree(bert, tmp_path / "copy") / "model.safetensors"
+    tensors = safetensors.load_file(path)
+    safetensors.save_file({k: v.astype(ml_dtypes.bfloat16) for k, v in tensors.items()}, path)
+    np.testing.assert_allclose(outputs_of(path.parent), outputs_of(bert), atol=0.2)
 
 
 def test_only_the_first_start_reads_the_weights_and_only_those_in_use(bert, cache, monkeypatch):

@@ -18,7 +18,7 @@ class SyllableExamples(NamedTuple):
     sizes: np.ndarray  # (examples,) states in the chain
     chains: np.ndarray  # the chains' states, end to end
 
-    def select(self, chosen: np.ndarray) -> "SyllableExamples":
+    def select(self, chosen: np.ndarray) -> SyllableExamples:
         chains = self.chains[np.repeat(chosen, self.sizes)]
         return SyllableExamples(
             self.first_frames[chosen], self.lengths[chosen], self.sizes[chosen], chains

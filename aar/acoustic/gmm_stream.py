@@ -20,7 +20,7 @@ class Projection:
     matrix: np.ndarray  # (inputs, size); empty to leave the features as they are
 
     @classmethod
-    def identity(cls, part: str, context: int = 0) -> "Projection":
+    def identity(cls, part: str, context: int = 0) -> Projection:
         return cls(part, context, np.zeros((0, 0), np.float32))
 
     def splice(self, features: np.ndarray, starts: np.ndarray) -> np.ndarray:

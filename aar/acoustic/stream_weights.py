@@ -19,7 +19,7 @@ class StreamStatistics:
     entropies: np.ndarray  # (syllables, 3) summed over the examples: MFCC, MODGDF, joint
     line_search: np.ndarray  # (syllables, 1 + weights) frames tried, and those right with each
 
-    def padded(self, syllables: int) -> "StreamStatistics":
+    def padded(self, syllables: int) -> StreamStatistics:
         """With room for the syllables that training had no example of."""
         more = syllables - len(self.examples)
         tables = (np.pad(t, ((0, more), (0, 0))) for t in (self.entropies, self.line_search))

@@ -28,7 +28,7 @@ class DecisionTree:
     links: np.ndarray  # (nodes, 2) for no and yes: a node, or -1 - state
 
     @classmethod
-    def untied(cls, sizes: np.ndarray) -> "DecisionTree":
+    def untied(cls, sizes: np.ndarray) -> DecisionTree:
         """Untied states for syllables of these sizes. Any later syllable gets the background."""
         ends = FIRST_SPEECH_STATE + np.cumsum(sizes[FIRST_PHONE:])
         firsts = np.concatenate([[0, BACKGROUND], ends - sizes[FIRST_PHONE:]]).astype(np.int32)

@@ -60,7 +60,7 @@ def add_scorer_option(parser: ArgumentParser) -> None:
     parser.add_argument("--scorer", choices=get_args(Scorers), help=about)
 
 
-def open_recognizer(options: Namespace) -> "Recognizer":
+def open_recognizer(options: Namespace) -> Recognizer:
     names = ("preset", "streams", "scorer", "config", "jobs", "scheduler")
     recognizer = aar.Recognizer(options.model, **{name: getattr(options, name) for name in names})
     log.info("Model %s: %s; %s", options.model, recognizer.model.rules.name, recognizer.describe())

@@ -99,7 +99,7 @@ def _run_files(options: Namespace) -> int:
 
 def _usable(
     name: str, target: Path | None, inputs: set[object], options: Namespace
-) -> "Source | None":
+) -> Source | None:
     """Asked before the model loads, so that a slip is reported at once."""
     from aar.files.audio import as_source, read_header
 

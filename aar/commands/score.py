@@ -64,13 +64,13 @@ def run(options: Namespace) -> int:
     return 1 if score.faults else 0
 
 
-def _totals(score: "Score") -> dict[str, Any]:
+def _totals(score: Score) -> dict[str, Any]:
     names = ("words", "substitutions", "deletions", "insertions", "wer", "cer")
     characters = asdict(score.character_edits)
     return {name: getattr(score, name) for name in names} | {"characters": characters}
 
 
-def _as_json(score: "Score") -> dict[str, Any]:
+def _as_json(score: Score) -> dict[str, Any]:
     content = _totals(score)
     content["speakers"] = {name: _totals(subtotal) for name, subtotal in score.speakers.items()}
     if score.unseen_words is not None:
@@ -87,8 +87,8 @@ def _row_name(speaker: str) -> str:
     return f"`{name}`" if name.split()[:1] == [_TOTAL] else name
 
 
-def _as_table(score: "Score") -> str:
-    def cells(edits: "Edits") -> list[object]:
+def _as_table(score: Score) -> str:
+    def cells(edits: Edits) -> list[object]:
         rate = "-" if edits.rate is None else f"{100 * edits.rate:.1f}"
         return [edits.length, edits.substitutions, edits.deletions, edits.insertions, rate]
 

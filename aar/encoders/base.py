@@ -23,7 +23,7 @@ from aar.progress import log
 class Encoder(Protocol):
     """Read-only once loaded, so threads share it."""
 
-    identity: "EncoderIdentity"  # the one that it was loaded by, with what that left open
+    identity: EncoderIdentity  # the one that it was loaded by, with what that left open
     runtime: str  # the device and the precision; other ones give slightly other outputs
     rate: int  # Hz, of its input
     step: float  # seconds between outputs
@@ -51,7 +51,7 @@ class EncoderIdentity:
         return f"layer {self.layer}"
 
     @classmethod
-    def find(cls, settings: EncoderSettings) -> "EncoderIdentity":
+    def find(cls, settings: EncoderSettings) -> EncoderIdentity:
         """An encoder with no weights is named by its kind, and any other by where they are."""
         name = settings.name
         encoder = cls(name if name in _kinds() else hub.model_type(name), name, settings.layer)

@@ -46,7 +46,7 @@ class Checkpoint(Mapping[str, np.ndarray]):
 
     def __init__(
         self,
-        wanted: "EncoderIdentity",
+        wanted: EncoderIdentity,
         used: re.Pattern[str],
         layers_key: str,
         best_depths: tuple[float, float],

@@ -35,7 +35,7 @@ class Edits:
     deletions: int = 0
     insertions: int = 0
 
-    def __add__(self, other: "Edits") -> "Edits":
+    def __add__(self, other: Edits) -> Edits:
         return Edits(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
     @property

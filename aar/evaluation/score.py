@@ -108,7 +108,7 @@ class Score:
         return self.unseen_words / self.words
 
     @property
-    def speakers(self) -> dict[str, "Score"]:
+    def speakers(self) -> dict[str, Score]:
         groups: dict[str, list[ScoredUtterance]] = {}
         for utterance in self.utterances:
             groups.setdefault(utterance.speaker, []).append(utterance)

@@ -45,7 +45,7 @@ class AudioFile:
         self.lock = Lock()
         self.weights: np.ndarray | None = None  # that mix its channels, once they are known
 
-    def probe(self) -> "AudioFile":
+    def probe(self) -> AudioFile:
         """Find its length, rate and channels."""
         with self.lock:
             if not self._probed:
@@ -91,7 +91,7 @@ class AudioFile:
 
         edges = [0, *self._framing.joins, self._size]
         tracks, cause = [], ""
-        for span in map(range, edges, edges[1:]):
+        for span in map(range, edges, edges[1:], strict=False):
             try:
                 tracks.append(Track(self._open, span, self._suffix, self._framing.overruns))
             except ValueError as error:

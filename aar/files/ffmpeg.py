@@ -90,7 +90,7 @@ class Track:
 
     # Containers stay open between excerpts: for MP3 and unindexed Matroska, a new one must read
     # from the start to seek, and a used one remembers the way.
-    _idle: deque[tuple["Track", list[Any]]] = deque(maxlen=_MOST_IDLE)
+    _idle: deque[tuple[Track, list[Any]]] = deque(maxlen=_MOST_IDLE)
 
     def __init__(self, opener: Callable[[], BinaryIO], span: range, suffix: str, overruns: bool):
         self._opener, self._span = opener, span

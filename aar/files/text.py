@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import webencodings
@@ -21,7 +21,6 @@ MOST_YAML_DEPTH = 20
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # ten times quicker, where built
 
 PathName = str | os.PathLike[str]
-Record = TypeVar("Record")
 
 
 def read_text(path: Path, most_bytes: int = MOST_TEXT_BYTES) -> str:
@@ -165,7 +164,7 @@ def _check_shape(text: str, path: Path) -> None:
             raise AarError(f"{path}: uses the alias *{event.anchor}; write its value out")
 
 
-def to_record(content: Any, kind: type[Record], source: object) -> Record:
+def to_record[Record](content: Any, kind: type[Record], source: object) -> Record:
     """Check plain data against a record's keys, types and ranges, and build the record."""
     try:
         return msgspec.convert(content, kind, strict=False)

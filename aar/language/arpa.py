@@ -91,7 +91,7 @@ def _row(fields: list[str], order: int, numbers: dict[str, int]) -> list[float]:
     return [log_prob, backoff, *[numbers[word] for word in words]]
 
 
-def _table(rows: "array[float]", order: int) -> Table:
+def _table(rows: array[float], order: int) -> Table:
     values = np.asarray(rows).reshape(-1, 2 + order)
     log_prob = np.where(values[:, 0] > _NEVER, values[:, 0] * _LOG_10, -np.inf)
     return Table(values[:, 2:].astype(np.int32), log_prob, values[:, 1].clip(_NEVER) * _LOG_10)

@@ -107,13 +107,13 @@ class Lexicon:
     def syllables_of(self, word: int) -> np.ndarray:
         return self.word_syllables[self.word_starts[word] : self.word_starts[word + 1]]
 
-    def for_words(self, words: Iterable[str], syllabifier: Syllabifier) -> "Lexicon":
+    def for_words(self, words: Iterable[str], syllabifier: Syllabifier) -> Lexicon:
         """A lexicon of other words, in which this one's phones and syllables keep their numbers."""
         return self.for_pronunciations({w: syllabifier(w) or [] for w in set(words)}, syllabifier)
 
     def for_pronunciations(
         self, words: Pronunciations, syllabifier: Syllabifier, kept: int = FIRST_WORD
-    ) -> "Lexicon":
+    ) -> Lexicon:
         """The same for words or subwords with known pronunciations, after the first `kept`."""
         counts = zip(self.phones[FIRST_PHONE:], self.phone_examples[FIRST_PHONE:], strict=True)
         known = np.split(self.syllable_phones, self.syllable_starts[1:-1])

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from hmmlearn.hmm import GMMHMM
 
 
-def syllable_hmm(model: Model, syllable: str, stream: str = PRIMARY) -> "GMMHMM":
+def syllable_hmm(model: Model, syllable: str, stream: str = PRIMARY) -> GMMHMM:
     """The HMM of a syllable, as written, when it stands alone. It need not have been trained."""
     if stream not in model.acoustics.gmms:
         raise AarError(f"there is no stream `{stream}`; choose {', '.join(model.acoustics.gmms)}")
@@ -38,7 +38,7 @@ def save_arpa(model: Model, path: PathName, *, overwrite: bool = False) -> None:
     write_new(Path(path), map(str.encode, arpa_lines(model.ngrams, model.lexicon.words)), overwrite)
 
 
-def chain_hmm(gmm: DiagGmm, self_loops: np.ndarray, states: np.ndarray) -> "GMMHMM":
+def chain_hmm(gmm: DiagGmm, self_loops: np.ndarray, states: np.ndarray) -> GMMHMM:
     """A left-to-right GMMHMM. hmmlearn has no exit, so the last state loops for ever.
 
     It also wants equal mixtures in all states, so smaller ones repeat Gaussians at shared weight.

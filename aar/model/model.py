@@ -81,7 +81,7 @@ class Model:
     def tuning(self) -> Tuned:
         return next(tuned for tuned in self.tuned if tuned.preset == self.preset)
 
-    def with_preset(self, preset: str) -> "Model":
+    def with_preset(self, preset: str) -> Model:
         held = {tuned.preset: tuned.weights for tuned in self.tuned}
         if preset not in held:
             raise AarError(
@@ -91,7 +91,7 @@ class Model:
         config = structs.replace(self.config, weights=held[preset])
         return replace(self, preset=preset, config=config)
 
-    def configured(self, changed: Config) -> "Model":
+    def configured(self, changed: Config) -> Model:
         """With those of these settings that can change after training."""
         sections = {name: getattr(changed, name) for name in ("search", "mec", "weights")}
         encoders = dict(self.encoders)
@@ -107,7 +107,7 @@ class Model:
                 encoders[stream.input] = replace(encoders[stream.input], name=name, revision="")
         return replace(self, config=structs.replace(self.config, **sections), encoders=encoders)
 
-    def rounded(self) -> "Model":
+    def rounded(self) -> Model:
         """With its large arrays at half precision, which halves the file and costs no errors."""
 
         def halved(record: Any, *names: str) -> dict[str, np.ndarray]:

@@ -23,7 +23,7 @@ class CtcTargets(NamedTuple):
     nodes: np.ndarray  # (frames,) 2i + 1 during label i, and 2i in a pause before it
 
     @classmethod
-    def from_alignment(cls, contexts: np.ndarray, lengths: np.ndarray, phones: int) -> "CtcTargets":
+    def from_alignment(cls, contexts: np.ndarray, lengths: np.ndarray, phones: int) -> CtcTargets:
         """From the context and length of each state passed through."""
         spoken = contexts[:, PHONE] != SILENCE
         ends_phone = spoken & ((contexts[:, PART] == PARTS - 1) | (contexts[:, SPAN] == 1))

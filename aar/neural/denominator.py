@@ -17,7 +17,7 @@ class DenominatorGraph(NamedTuple):
     probabilities: np.ndarray  # (arcs,) transition probabilities
     prior: np.ndarray  # (states,) each one's share of the frames
 
-    def reversed(self) -> "DenominatorGraph":
+    def reversed(self) -> DenominatorGraph:
         """The same arcs, each reversed."""
         order = self.targets.argsort(kind="stable")
         sources = np.repeat(np.arange(len(self.prior)), np.diff(self.starts))

@@ -46,7 +46,7 @@ class NnetExamples:
         path: Path,
         chunks: Iterable[tuple[np.ndarray, np.ndarray, CtcTargets]],
         fmllr: InverseFmllr | None,
-    ) -> "NnetExamples":
+    ) -> NnetExamples:
         """From each chunk's rows, frame states and CTC targets."""
         all_states, labels, nodes, size, earlier_labels = [], [], [], 0, 0
         with path.open("wb") as file:

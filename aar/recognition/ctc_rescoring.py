@@ -28,7 +28,7 @@ class _Arcs(NamedTuple):
     labels: np.ndarray
     starts: np.ndarray  # (arcs + 1,) into the labels
 
-    def reversed(self) -> "_Arcs":
+    def reversed(self) -> _Arcs:
         fields = (self.targets, self.sources, self.labels, len(self.labels) - self.starts)
         return _Arcs(*(field[::-1].copy() for field in fields))
 

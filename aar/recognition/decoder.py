@@ -34,7 +34,7 @@ class Decoded:
     lattice: Lattice
     acoustic: np.ndarray  # (arcs,)
 
-    def words_only(self) -> "Decoded":
+    def words_only(self) -> Decoded:
         none = np.zeros(0, np.int64)
         return Decoded(self.start, self.words, none, Lattice(none, none, none, none, none), none)
 
@@ -51,7 +51,7 @@ class Decoder:
         self.weights = model.config.weights
         self._stream_weights = acoustic_model.stream_weights(self.weights)
 
-    def with_weights(self, weights: Weights) -> "Decoder":
+    def with_weights(self, weights: Weights) -> Decoder:
         """The same decoder, sharing its prefix tree, with other weights."""
         other = copy(self)
         other.weights, other._stream_weights = weights, self.acoustic_model.stream_weights(weights)

@@ -47,7 +47,8 @@ def join_lattices(parts: Sequence[Rescored], model: Model) -> WordLattice:
         words = [None if w == END else model.lexicon.words[w] for w in lattice.words[expanded.arcs]]
         arcs.append(Arc(first - 1, first, None, 0.0, 0.0, 1.0))
         scores = (decoded.acoustic[expanded.arcs], expanded.log_probs, part.posteriors)
-        arcs += map(Arc, sources.tolist(), targets.tolist(), words, *(s.tolist() for s in scores))
+        columns = (sources.tolist(), targets.tolist(), words, *(s.tolist() for s in scores))
+        arcs += map(Arc, *columns, strict=True)
     if not arcs:
         times, arcs = [0.0, 0.0], [Arc(0, 1, None, 0.0, 0.0, 1.0)]
     return WordLattice(times, arcs, weights.language, weights.word_penalty)

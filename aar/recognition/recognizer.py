@@ -109,7 +109,7 @@ class Recognizer:
 
     def lattice(
         self, audio: Audio, rate: int | None = None, *, channel: int | None = None
-    ) -> "networkx.MultiDiGraph":
+    ) -> networkx.MultiDiGraph:
         """The lattice, from "start" to "end". Nodes have a `time`; see `Arc` for the edges."""
         import networkx
 

@@ -65,7 +65,7 @@ class AcousticModel:
         self.encoders = {s.input: model.encoders[s.input] for s in self._running if s.encoded}
         self.front_end = replace(model.front_end(self.encoders), with_cepstra=bool(self._adapted))
 
-    def load(self) -> "AcousticModel":
+    def load(self) -> AcousticModel:
         """Load the encoders now, so that a missing one is named once and not for each file."""
         for encoder in self.encoders.values():
             encoder.load()

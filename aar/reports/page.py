@@ -53,7 +53,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Markup:
     return Markup("<table>\n{}\n</table>").format(Markup("\n").join(lines))
 
 
-def picture(figure: "Figure", description: str) -> Markup:
+def picture(figure: Figure, description: str) -> Markup:
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=110)
     return Markup('<img alt="{}" src="{}">').format(description, embed(png.getvalue(), "image/png"))

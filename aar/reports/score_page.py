@@ -44,7 +44,7 @@ def score_report(score: Score, path: PathName, *, overwrite: bool = False) -> No
             "first. What was said is above, and what was recognized below. Yellow is substituted, "
             f"red deleted and blue inserted. The first {MOST_AUDIO_SECONDS // 60} minutes can be "
             "played, where there is audio.",
-            *map(_article, worst[:MOST_UTTERANCES], _players(worst)),
+            *map(_article, worst[:MOST_UTTERANCES], _players(worst), strict=False),
         ),
     ]
     write_new(Path(path), [page("Recognition errors", parts)], overwrite)

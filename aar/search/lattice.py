@@ -28,7 +28,7 @@ class Lattice(NamedTuple):
     targets: np.ndarray
     words: np.ndarray  # END on the arcs into the last node
 
-    def select(self, arcs: np.ndarray) -> "Lattice":
+    def select(self, arcs: np.ndarray) -> Lattice:
         return self._replace(
             sources=self.sources[arcs], targets=self.targets[arcs], words=self.words[arcs]
         )

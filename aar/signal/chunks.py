@@ -27,7 +27,7 @@ class Chunk:
         """(frames,) whether each lies in a segment."""
         return _in_segments(self.segments, self.frames)
 
-    def without_inputs(self) -> "Chunk":
+    def without_inputs(self) -> Chunk:
         return replace(self, inputs={})
 
 

@@ -26,7 +26,7 @@ class CepstralExtractor:
     mel_filters: np.ndarray  # (bands, bins)
 
     @classmethod
-    def design(cls, settings: FeatureSettings) -> "CepstralExtractor":
+    def design(cls, settings: FeatureSettings) -> CepstralExtractor:
         from librosa.filters import mel  # slow to import, so models store its result
 
         size = 1 << (round(settings.window_ms * settings.rate / 1000) - 1).bit_length()

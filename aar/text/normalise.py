@@ -47,7 +47,7 @@ def normalise(text: str, rules: Rules | None = None) -> list[str]:
     return words
 
 
-def normaliser(rules: Rules | None) -> "Normaliser":
+def normaliser(rules: Rules | None) -> Normaliser:
     return _normaliser(rules.orthography if rules else Orthography())
 
 

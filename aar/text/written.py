@@ -23,7 +23,7 @@ class WrittenText:
     breaks: np.ndarray  # (words + 1,) whether a line or sentence ends before each word
 
     @classmethod
-    def parse(cls, text: str, rules: Rules | None = None) -> "WrittenText":
+    def parse(cls, text: str, rules: Rules | None = None) -> WrittenText:
         tokeniser = normaliser(rules)
         tokens = list(_tokens(re.sub(r"\r\n?", "\n", text), tokeniser))
         unquoted = iter(tokeniser.unquote([word for _, quoted in tokens for word in quoted]))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 import msgspec
 import numpy as np
@@ -19,8 +19,6 @@ from aar.errors import AarError
 from aar.files.text import write_new
 from aar.progress import log
 
-P = ParamSpec("P")
-Result = TypeVar("Result")
 _MARK = "made-by-aar-train"  # holds the digest of the run's inputs
 _LOCK = "lock"
 
@@ -29,7 +27,9 @@ _LOCK = "lock"
 class Workspace:
     folder: Path
 
-    def stage(self, function: Callable[P, Result], *arguments: P.args, **named: P.kwargs) -> Result:
+    def stage[**P, Result](
+        self, function: Callable[P, Result], *arguments: P.args, **named: P.kwargs
+    ) -> Result:
         """The function's result: from an earlier run with the same inputs, or else computed now."""
         path = self.folder / f"{function.__name__}.msgpack"
         if path.exists():

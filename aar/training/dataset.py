@@ -111,10 +111,10 @@ class TrainingSet:
     def speech_frames(self) -> int:
         return sum(batch.speech_frames for batch in self.batches)
 
-    def __add__(self, other: "TrainingSet") -> "TrainingSet":
+    def __add__(self, other: TrainingSet) -> TrainingSet:
         return TrainingSet(self.batches + other.batches, self.curve)
 
-    def updated(self, name: str, values: Iterable[object]) -> "TrainingSet":
+    def updated(self, name: str, values: Iterable[object]) -> TrainingSet:
         """With a new value of this field in each batch."""
         pairs = zip(self.batches, values, strict=True)
         return replace(self, batches=[replace(batch, **{name: v}) for batch, v in pairs])  # type: ignore[arg-type]
@@ -124,7 +124,7 @@ class TrainingSet:
         total, frames = np.sum([b.speech_sum for b in self.batches], axis=0), self.speech_frames
         return total / frames if prior is None else map_mean(total, frames, prior)
 
-    def with_cmn(self, prior: np.ndarray) -> "TrainingSet":
+    def with_cmn(self, prior: np.ndarray) -> TrainingSet:
         means = (map_mean(b.speech_sum, b.speech_frames, prior) for b in self.batches)
         return self.updated("mean", means)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from aar.text.g2p_rules import Rules
 from aar.training.dataset import SpeakerBatch, TrainingSet
 from aar.workers import Workers
 
-Result = TypeVar("Result")
 _TASK_FRAMES = 20_000  # tasks do not depend on the number of cores, so neither do the sums
 
 
@@ -33,7 +32,7 @@ class TrainingRun:
     folder: Path  # for the features
     workers: Workers
 
-    def map(
+    def map[Result](
         self, work: Callable[[SpeakerBatch], Result], data: TrainingSet, label: str
     ) -> Iterable[Result]:
         return track(self.workers.map(work, data.batches), label, len(data.batches))

@@ -39,7 +39,8 @@ class _Values:
                 self.left.append(token[token.lastgroup].replace('""', '"'))
 
     def next_are(self, *kinds: type) -> bool:
-        return len(self.left) >= len(kinds) and all(map(isinstance, self.left, kinds))
+        enough = len(self.left) >= len(kinds)
+        return enough and all(map(isinstance, self.left, kinds, strict=False))
 
     def take(self, *kinds: type) -> list[Any]:
         if not self.next_are(*kinds):

@@ -26,7 +26,7 @@ class Candidate:
     silences: set[str]  # the labels that were read as silence
     role: str  # its name, without the speaker's
     speaker: str  # by its participant or its name; empty if neither says
-    parent: "Candidate | None" = None
+    parent: Candidate | None = None
     rank: int = names.UNNAMED
     objection: str = ""  # why it is not the speech
     doubt: str = ""  # why any other tier of its speaker is likelier
@@ -42,7 +42,7 @@ class Candidate:
         return np.array([(i.start, i.end) for i in self.said if not i.problem]).reshape(-1, 2)
 
     @cached_property
-    def ancestors(self) -> list["Candidate"]:
+    def ancestors(self) -> list[Candidate]:
         return [self.parent, *self.parent.ancestors] if self.parent else []
 
 
