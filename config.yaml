@@ -41,6 +41,8 @@ training:
   adapt_prior: 300        # frames' worth of trust in no transform
   rare_examples: 10       # a syllable with fewer real examples is rare
   extra_analyses: [[18, 8], [32, 12]]  # [window_ms, step_ms]: multiple frame size and rate, for rare syllables
+  degraded_copies: 2      # the networks also learn from copies with noise, rooms and telephones
+  degraded_share: 0.3     # an encoder is costly, and gets one copy of this share of the speech
   baum_welch_passes: 1
   check_transcripts: true # leave out sentences whose text does not match their audio (data cleanup)
   held_back: 0.1          # share of the speech kept for tuning (the dev set); 0 skips tuning
@@ -48,7 +50,8 @@ training:
   tuned: [network, mfcc]  # beside the language weight and word penalty; also boundary, pause_penalty
 
 network:                  # the TDNNs. Sizes are for one hour of speech, and follow the data
-  width: 176
+  width: 160
+  layers: 4
   epochs: 6
   rate: 0.003             # the learning rate at its peak
   dropout: 0.1
@@ -63,7 +66,8 @@ encoder:                  # for the `accurate` preset
   name: facebook/w2v-bert-2.0
   # The layer whose output feeds the network, or [first, last] for the mean of several.
   layer: auto             # [14, 18] here, and 7 for Whisper-small
-  width: 224              # these three replace those above, for that network
+  width: 224              # these four replace those above, for that network
+  layers: 3
   noise: 0.4
   ctc: 3
 
@@ -94,11 +98,13 @@ weights:                  # where tuning starts
   pause_penalty: 5        # cost of each pause between words
   boundary: 1             # multiplies the boundary evidence
   mfcc: 0.6               # MFCC's share of the two streams, before entropy shifts it
-  network: 0.6            # the share of the network on both streams; at 0 it is not trained or run
+  network: 0.7            # the share of the network on both streams; at 0 it is not trained or run
   encoder: 0              # the share of the encoder's network, taken from all the others
   ctc: 5                  # multiplies the CTC log probabilities of the encoder's network
   entropy: 0.25           # how far entropy shifts each syllable's share; 1 is in full
   entropy_examples: 10    # a syllable with this many examples gets half of that shift
+  cross_entropy: 0        # of the Gaussians against the best network; tuning measures it. In a
+                          # recording with more, that network takes over. 0: it never does
 
 # What scores the speech. Like the presets, this list cannot be overridden. A stream's `weight` is
 # its key in `weights`, and `tried` lists the other values that tuning tries for that key.
@@ -109,8 +115,9 @@ streams:
   modgdf: {input: modgdf, scorer: gmm, weight: mfcc, context: modgdf_context_frames}
   joint: {input: joint, scorer: gmm, context: context_frames}
   # Networks. Each takes its weight from all the streams before it. The input is `adapted`, for the
-  # two weighted streams' features after fMLLR, or the name of an encoder's section above.
-  cepstra: {input: adapted, scorer: tdnn, weight: network, tried: [0.35, 0.85]}
+  # two weighted streams' features after fMLLR beside the log mel energies, or the name of an
+  # encoder's section above.
+  cepstra: {input: adapted, scorer: tdnn, weight: network, tried: [0.45, 0.9]}
   # The input of one that `aligns` gives the final alignments and tied states, in training.
   # The CTC output of one that `rescores` adds to the lattice's scores.
   encoder: {input: encoder, scorer: tdnn, weight: encoder, tried: [0.55, 0.7, 1.0],

@@ -36,6 +36,7 @@ Penalty = Annotated[float, Meta(ge=-1e4, le=1e4)]
 Count = Annotated[int, Meta(ge=1, le=10**6)]
 SmallCount = Annotated[int, Meta(ge=1, le=256)]
 Width = Annotated[int, Meta(ge=16, le=2048)]
+Depth = Annotated[int, Meta(ge=1, le=4)]
 Noise = Annotated[float, Meta(ge=0, le=2)]
 Window = Annotated[float, Meta(ge=5, le=64)]
 Step = Annotated[float, Meta(ge=4, le=30)]
@@ -92,6 +93,8 @@ class TrainingSettings(Settings, frozen=True):
     adapt_prior: Positive
     rare_examples: Count
     extra_analyses: Annotated[list[tuple[Window, Step]], Meta(max_length=8)]
+    degraded_copies: Annotated[int, Meta(ge=0, le=20)]
+    degraded_share: Share
     baum_welch_passes: SmallCount
     check_transcripts: bool
     held_back: Annotated[float, Meta(ge=0, le=0.5)]
@@ -101,6 +104,7 @@ class TrainingSettings(Settings, frozen=True):
 
 class NetworkSettings(Settings, frozen=True):
     width: Width
+    layers: Depth
     epochs: Annotated[float, Meta(gt=0, le=1000)]
     rate: Annotated[float, Meta(gt=0, le=0.1)]
     dropout: Annotated[float, Meta(ge=0, le=0.9)]
@@ -114,6 +118,7 @@ class EncoderSettings(Settings, frozen=True):
     name: str
     layer: Layer
     width: Width
+    layers: Depth
     noise: Noise
     ctc: Amount
 
@@ -152,6 +157,7 @@ class Weights(Settings, frozen=True):
     ctc: Amount
     entropy: Amount
     entropy_examples: Amount
+    cross_entropy: Amount
 
 
 class Config(Settings, frozen=True):

@@ -30,13 +30,18 @@ def shorten(folder, minutes, scratch):
     return write_manifest(scratch / "train.tsv", kept)
 
 
+def calibration_error(confidences, right):
+    """Over ten equal bins."""
+    gaps = np.bincount((10 * confidences).astype(int).clip(max=9), confidences - right)
+    return np.abs(gaps).sum() / len(right)
+
+
 def judge_confidences(score):
-    """The calibration error over ten equal bins, and the area under the ROC curve."""
+    """The calibration error, and the area under the ROC curve."""
     pairs = (pair_words(u.reference.split(), u.hypothesis.split()) for u in score.utterances)
     right = np.array([said == heard for own in pairs for said, heard in own if heard])
     confidences = np.concatenate([u.confidences for u in score.utterances])
-    gaps = np.bincount((10 * confidences).astype(int).clip(max=9), confidences - right)
-    return np.abs(gaps).sum() / len(right), roc_auc_score(right, confidences)
+    return calibration_error(confidences, right), roc_auc_score(right, confidences)
 
 
 def report(label, score):

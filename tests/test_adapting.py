@@ -11,8 +11,8 @@ from toy_speech import RATE, WORDS, say
 import aar
 from aar.adaptation.lm import add_text
 from aar.files.notes import NOTE
+from aar.signal.bic_clustering import cluster_speakers
 from aar.signal.chunks import Chunk, Timeline
-from aar.signal.diarization import diarize
 
 
 def hears(model, words):
@@ -153,5 +153,5 @@ def test_planted_voices_are_told_apart_and_their_turns_joined():
     random, truth = np.random.default_rng(0), np.repeat([0, 1, 0, 2, 1, 0, 2], 300)
     cepstra = random.normal(size=(len(truth), 12)) + random.normal(size=(3, 12))[truth]
     turns = np.arange(0, len(truth), 300)[:, None] + [20, 280]
-    found = diarize(Timeline([Chunk(0.0, 0.01, len(truth), turns)]), cepstra)
+    found = cluster_speakers(Timeline([Chunk(0.0, 0.01, len(truth), turns)]), cepstra)
     assert [sorted(own) for own in found] == [np.flatnonzero(truth == n).tolist() for n in range(3)]

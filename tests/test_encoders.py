@@ -260,17 +260,14 @@ def test_a_long_pause_is_not_encoded_and_the_speech_keeps_its_place(model, pause
         lengths.extend(map(len, batch))
         return list(map(steps, batch))
 
-    def keep(samples):
-        whole.append(samples)
-        return samples
-
-    lengths, whole, said = [], [], say(SAID)[0]
+    lengths, said = [], say(SAID)[0]
     said = np.trim_zeros(said * (abs(said) > 0.02))
     samples = np.concatenate([said, np.zeros(round(pause * RATE), np.float32), said])
     front_end = replace(model.front_end({}), encoders={"steps": encode})
-    (chunk,) = front_end.chunks([(0.0, samples)], augment=keep)
+    (trimmed,) = front_end.trim([(0.0, samples)])
+    chunk = front_end.analyse(trimmed)
     assert chunk.frames / 100 - lengths[0] / RATE == pytest.approx(skipped, abs=0.1)
-    wanted = steps(whole[0][: 160 * chunk.frames])
+    wanted = steps(trimmed.samples[: 160 * chunk.frames])
     np.testing.assert_array_equal(chunk.inputs["steps"], wanted)
 
 

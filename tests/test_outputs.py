@@ -50,11 +50,20 @@ def test_live_words_come_within_a_second_of_audio_after_each_pause(recognizer, r
     assert [[w.word for w in words] for words in at_once] == SENTENCES
 
 
-def test_live_input_with_no_pause_or_no_speech_stays_bounded(recognizer):
-    live, (samples, times) = recognizer.live(RATE), say(["solate", "tesomi"] * 25, 3)
+def test_live_words_are_foreseen_and_final_within_three_seconds_with_no_pause(recognizer):
+    live, (samples, times) = recognizer.live(RATE), say(["solate", "tesomi"] * 10, 3)
     assert not live.feed(np.zeros(40 * RATE))
-    early, late = live.feed(samples[: int(times[-1][1] * RATE)]), live.finish()
-    assert early and sum(map(len, early + late)) == pytest.approx(50, abs=2)
+    words, waits, foreseen = [], [], 0
+    for at in range(0, len(samples), RATE // 10):
+        expected = live.partial
+        for final in live.feed(samples[at : at + RATE // 10]):
+            words += final
+            waits.append(40.1 + at / RATE - final[0].end)
+            foreseen += bool(expected) and expected[0].word == final[0].word
+    words += [word for final in live.finish() for word in final]
+    assert [word.word for word in words] == ["solate", "tesomi"] * 10 and not live.partial
+    assert [word.end - 40 for word in words] == pytest.approx([end for _, end in times], abs=0.1)
+    assert max(waits) < 3 and foreseen > 0.7 * len(waits)
 
 
 def start(*arguments, **options):

@@ -44,7 +44,7 @@ def test_each_stream_choice_recognizes_by_scores_of_its_own(model, test_corpus, 
 
 @pytest.mark.parametrize("options", [{}, {"streams": "mfcc"}, {"scorer": "mec"}])
 def test_confidences_heed_the_fit_whichever_scorers_are_heard(model, options):
-    by_fit = [structs.replace(model.tuning, calibration=(0, 0, 0, 1))]
+    by_fit = [structs.replace(model.tuning, calibration=(0, 0, 0, 1, 0))]
     recognizer = aar.Recognizer(replace(model, tuned=by_fit), **options)
     unknown = recognizer.recognize(say(["lesitu", "kulemi"], 9)[0], RATE).words
     assert unknown and max(word.confidence for word in unknown) < 0.45  # a perfect fit gives 0.5

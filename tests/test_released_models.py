@@ -60,7 +60,7 @@ def test_a_format_1_model_opens_whole_and_is_saved_whole_in_todays_format(preset
             found = getattr(getattr(model.config, section), key)
             assert json.loads(json.dumps(found)) == value, key
     assert [(own.preset, list(own.calibration)) for own in model.tuned] == [
-        (own["preset"], own["calibration"]) for own in old["tuned"]
+        (own["preset"], [*own["calibration"], 0]) for own in old["tuned"]
     ]
     assert model.pronunciations == ["25 t a . m u"]
 
@@ -68,4 +68,9 @@ def test_a_format_1_model_opens_whole_and_is_saved_whole_in_todays_format(preset
     assert yaml.safe_load((tmp_path / "new/model.yaml").read_text())["format"] == FORMAT
     assert_same(model, aar.load_model(tmp_path / "new"))
     before, after = arrays_in(FROZEN / preset), arrays_in(tmp_path / "new")
+    if "cepstra" in model.acoustics.nnets:  # it has gained inputs whose weights are zero
+        prefix = "acoustics.networks.cepstra."
+        used = after[prefix + "layers.first"].any(axis=1)
+        for name in (prefix + part for part in ("layers.first", "mean", "spread")):
+            after[name] = after[name][used[: len(after[name])]]
     assert_same(dict(sorted(before.items())), dict(sorted(after.items())))

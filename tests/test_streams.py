@@ -142,10 +142,11 @@ def test_augmentation_changes_every_input_and_no_frame(with_encoder):
     def noisy(samples):
         return samples + np.random.default_rng(0).normal(0, 0.1, len(samples)).astype(np.float32)
 
-    (clean,), (degraded,) = front_end.chunks(blocks), front_end.chunks(blocks, augment=noisy)
+    (clean,), (trimmed,) = front_end.chunks(blocks), front_end.trim(blocks)
+    degraded = front_end.analyse(trimmed._replace(samples=noisy(trimmed.samples)))
     assert (degraded.start, degraded.frames) == (clean.start, clean.frames) and clean.start > 0.5
     np.testing.assert_array_equal(degraded.segments, clean.segments)
-    for name in ("cepstra", "encoder"):
+    for name in ("cepstra", "filterbank", "encoder"):
         assert degraded.inputs[name].shape == clean.inputs[name].shape
         assert np.abs(degraded.inputs[name] - clean.inputs[name]).mean() > 0.1
 

@@ -16,6 +16,7 @@ from aar.model.model import Model
 from aar.progress import log
 from aar.streams import PRIMARY, STREAMS
 from aar.training.accumulate import gmm_statistics
+from aar.training.augmentation import add_degraded_copies
 from aar.training.bulletins.bootstrap import cut_with_model
 from aar.training.cleanup import drop_faulty, transcript_fits
 from aar.training.dataset import TrainingSet, TrainingUtterance
@@ -69,7 +70,8 @@ def adapt_acoustics(
 
     streams = [STREAMS[name] for name in acoustics.nnets]
     streams = [stream for stream in streams if stream.input in encoders or not stream.encoded]
-    nnets = train_nnets(run, data, acoustics, streams, _EPOCHS, _RATE)
+    copied = add_degraded_copies(run, data, acoustics) if streams else data
+    nnets = train_nnets(run, copied, acoustics, streams, _EPOCHS, _RATE)
     gmms = {name: _map_adapt(run, data, model, gmm) for name, gmm in acoustics.gmms.items()}
     mean = data.speech_mean(model.feature_mean)
     model = replace(model, feature_mean=mean, acoustics=replace(acoustics, gmms=gmms, nnets=nnets))

@@ -5,6 +5,8 @@ A step works on plain data and spells out its own names, so that later code cann
 
 from collections.abc import Callable
 
+import numpy as np
+
 from aar.model.schema import Arrays, Plain, structure_digest
 
 
@@ -48,6 +50,8 @@ def _from_1(old: Plain, arrays: Arrays) -> tuple[Plain, Arrays]:
             preset["weights"] = weights_in_use
         if without_networks and preset["calibration"]:  # it was fitted without the network's fit
             preset["calibration"] = [*preset["calibration"][:3], 0.0]
+        if preset["calibration"]:  # none was fitted with the network's entropy
+            preset["calibration"] = [*preset["calibration"], 0.0]
         presets.append(preset)
 
     new = {
@@ -59,7 +63,21 @@ def _from_1(old: Plain, arrays: Arrays) -> tuple[Plain, Arrays]:
         "structure": structure,
         "structure_sha256": structure_digest(structure),
     }
+    if "cepstra" in acoustics["networks"]:
+        arrays = arrays | _with_unused_filterbank(arrays, fixed["features"]["mel_bands"])
     return new, arrays
+
+
+def _with_unused_filterbank(arrays: Arrays, bands: int) -> Arrays:
+    """Format 1's network on the cepstra had no log mel inputs. Here they get weights of zero."""
+    prefix = "acoustics.networks.cepstra."
+    size = len(arrays[prefix + "mean"])  # of two frames, side by side
+    places = np.repeat([size // 2, size], bands)
+    values = {"mean": 0, "spread": 3, "layers.first": 0}  # log mel energies spread by about 3
+    return {
+        prefix + name: np.insert(arrays[prefix + name], places, value, axis=0)
+        for name, value in values.items()
+    }
 
 
 _STEPS: dict[int, Callable[[Plain, Arrays], tuple[Plain, Arrays]]] = {1: _from_1}

@@ -46,7 +46,7 @@ class Tuned(Settings, frozen=True):
 
     preset: str
     weights: Weights
-    calibration: tuple[float, float, float, float] | None = None  # see `recognition.confidence`
+    calibration: tuple[float, ...] | None = None  # see `recognition.confidence`
     held_back_words: int = 0
     held_back_wer: float | None = None
 

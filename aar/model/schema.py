@@ -93,7 +93,7 @@ class _Structure(Settings, frozen=True):
 class _Preset(msgspec.Struct):
     name: str
     weights: Plain
-    calibration: tuple[float, float, float, float] | None = None
+    calibration: Annotated[tuple[float, ...], Meta(min_length=5, max_length=5)] | None = None
     held_back_words: int = 0
     held_back_wer: float | None = None
 

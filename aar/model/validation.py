@@ -43,8 +43,9 @@ def validate(model: Model) -> None:
     sizes = {name: _stream(name, stream, model) for name, stream in acoustics.gmms.items()}
     trained = [stream for stream in NNET_STREAMS if stream.name in acoustics.nnets]
     _require("networks", list(acoustics.nnets) == [stream.name for stream in trained])
+    frame = sum(sizes[name] for name in PAIRED) + len(model.mel_filters)
     for stream in trained:
-        inputs = None if stream.encoded else SUBSAMPLING * sum(sizes[name] for name in PAIRED)
+        inputs = None if stream.encoded else SUBSAMPLING * frame
         nnet, phones = acoustics.nnets[stream.name], len(model.lexicon.phones)
         _tdnn(f"networks.{stream.name}", nnet, inputs, states, phones)
 
@@ -155,7 +156,8 @@ def _tdnn(name: str, tdnn: Tdnn, inputs: int | None, states: int, phones: int) -
     _floats(f"{name}.spread", tdnn.std, tdnn.mean.shape, above=0)
     _floats(f"{name}.layers.first", layers.first, (len(tdnn.mean) + 1, None))
     width = layers.first.shape[1]
-    _floats(f"{name}.layers.hidden", layers.hidden, (len(DILATIONS), 3 * width + 1, width))
+    _floats(f"{name}.layers.hidden", layers.hidden, (None, 3 * width + 1, width))
+    _require(f"{name}.layers.hidden", len(layers.hidden) <= len(DILATIONS))
     _floats(f"{name}.layers.last", layers.last, (width + 1, None))
     _require(f"{name}.layers.last", layers.last.shape[1] in (states, states + phones + 1))
     _floats(f"{name}.curve", tdnn.curve, (None,))

@@ -11,7 +11,7 @@ from aar.acoustic.tree import FIRST_SPEECH_STATE
 from aar.neural.ctc import TOLERANCE, CtcTargets
 from aar.neural.tdnn import SUBSAMPLING
 
-EXAMPLE_FRAMES = 64
+EXAMPLE_FRAMES = 128
 _SPEED_PERTURBATION = 0.1  # an example is read up to this much faster or slower
 _SPAN = int(EXAMPLE_FRAMES * (1 + _SPEED_PERTURBATION)) + 2 * SUBSAMPLING  # most frames it covers
 _QUIET_KEPT = 0.15  # share of the examples that hold little speech
@@ -23,6 +23,13 @@ class InverseFmllr(NamedTuple):
 
     matrices: np.ndarray  # (speakers, size + 1, size) from adapted features to unadapted ones
     offsets: np.ndarray  # (chunks, size) the error of a CMN mean taken from one chunk alone
+
+
+class LabelledChunk(NamedTuple):
+    rows: np.ndarray
+    states: np.ndarray  # (frames,)
+    ctc: CtcTargets
+    degraded: bool = False  # whether it is a copy of another, in another condition
 
 
 class Minibatch(NamedTuple):
@@ -37,6 +44,7 @@ class NnetExamples:
     path: Path  # float16 rows: one for each frame with `fmllr`, and otherwise for each output
     size: int  # values in a row
     states: np.ndarray  # (frames,)
+    degraded: np.ndarray  # (frames,) bool
     ctc: CtcTargets
     fmllr: InverseFmllr | None
 
@@ -44,23 +52,23 @@ class NnetExamples:
     def write(
         cls,
         path: Path,
-        chunks: Iterable[tuple[np.ndarray, np.ndarray, CtcTargets]],
+        chunks: Iterable[LabelledChunk],
         fmllr: InverseFmllr | None,
     ) -> NnetExamples:
-        """From each chunk's rows, frame states and CTC targets."""
-        all_states, labels, nodes, size, earlier_labels = [], [], [], 0, 0
+        all_states, labels, nodes, degraded, size, earlier_labels = [], [], [], [], 0, 0
         with path.open("wb") as file:
-            for rows, states, ctc in chunks:
+            for rows, states, ctc, is_copy in chunks:
                 outputs = len(states) // SUBSAMPLING
                 frames = outputs * SUBSAMPLING
                 all_states.append(states[:frames])
+                degraded.append(np.full(frames, is_copy))
                 labels.append(ctc.labels)
                 nodes.append(2 * earlier_labels + ctc.nodes[:frames].astype(np.int32))
                 earlier_labels += len(ctc.labels)
                 file.write(rows[: frames if fmllr else outputs].astype(np.float16).tobytes())
                 size = rows.shape[1]
         joined = CtcTargets(np.concatenate(labels), np.concatenate(nodes))
-        return cls(path, size, np.concatenate(all_states), joined, fmllr)
+        return cls(path, size, np.concatenate(all_states), np.concatenate(degraded), joined, fmllr)
 
     def epoch(self, random: np.random.Generator) -> np.ndarray:
         """The first frames of examples that cover the speech once, shuffled."""
@@ -85,10 +93,11 @@ class NnetExamples:
                 file.readinto(span.data)
         rows = spans[np.arange(count)[:, None], frames[:, ::per_row] // per_row].astype(np.float32)
         if self.fmllr and undo_fmllr:
-            chosen = np.flatnonzero(random.random(count) < _AUGMENTED)
+            chosen = np.flatnonzero((random.random(count) < _AUGMENTED) & ~self.degraded[starts])
             matrices = random.choice(self.fmllr.matrices, len(chosen))
             offsets = random.choice(self.fmllr.offsets, len(chosen))
-            rows[chosen] = rows[chosen] @ matrices[:, :-1] + matrices[:, -1:] + offsets[:, None]
+            adapted = np.s_[chosen, :, : offsets.shape[1]]  # the filterbank comes after them
+            rows[adapted] = rows[adapted] @ matrices[:, :-1] + matrices[:, -1:] + offsets[:, None]
         frames += (starts - starts % per_row)[:, None]
         return Minibatch(
             inputs=rows.reshape(count * EXAMPLE_FRAMES // SUBSAMPLING, -1),

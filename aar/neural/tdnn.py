@@ -11,7 +11,8 @@ from aar.acoustic.topology import SILENCE_STATES
 from aar.neural.denominator import FRAME_WEIGHT, DenominatorGraph, backward_viterbi, best_path
 
 SUBSAMPLING = 2  # frames for each output
-DILATIONS = (1, 2, 3)  # how many outputs before and after each hidden layer looks
+# How many outputs before and after each hidden layer looks. A TDNN may have fewer layers.
+DILATIONS = (1, 2, 3, 6)
 
 
 class Layers(NamedTuple):
@@ -95,6 +96,11 @@ class TdnnScorer:
         best = self._log_ratios.max(axis=1)
         return self.scale * (self._log_ratios[outputs, states] - best[outputs])
 
+    def log_posteriors(self, frames: np.ndarray) -> np.ndarray:
+        """(frames, states) at these frames."""
+        logits = self._log_ratios[frames // SUBSAMPLING] + np.log(self.tdnn.denominator.prior)
+        return log_softmax(logits)
+
     def look_ahead(self) -> np.ndarray:
         """(frames, states) acoustic look-ahead: how well a path can go on from each, in nats."""
         weighted = self._by_frame(self._log_ratios, FRAME_WEIGHT)
@@ -104,6 +110,12 @@ class TdnnScorer:
         frames = np.repeat(outputs, SUBSAMPLING, axis=0)[: self.frames]
         frames *= np.float32(scale)
         return frames
+
+
+def log_softmax(logits: np.ndarray) -> np.ndarray:
+    """Of each row. SciPy's would add to every start."""
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
 
 
 def stack_frames(frames: np.ndarray) -> np.ndarray:
@@ -119,7 +131,7 @@ def forward(
     """The logits, and each layer's input and output. `mask` gives dropout's 0s and 1s."""
     hidden = np.maximum(_affine(inputs, layers.first), 0)
     trace = [(inputs, hidden)]
-    for matrix, dilation in zip(layers.hidden, DILATIONS, strict=True):
+    for matrix, dilation in zip(layers.hidden, DILATIONS, strict=False):
         spliced = np.zeros((len(hidden), 3, hidden.shape[1]), hidden.dtype)
         spliced[dilation:, 0] = hidden[:-dilation]
         spliced[:, 1] = hidden
@@ -142,7 +154,7 @@ def backward(
     gradient = Layers(*map(np.empty_like, layers))
     _affine_gradient(trace[-1][0], d_logits, gradient.last)
     d_hidden = d_logits @ layers.last[:-1].T
-    for layer, dilation in reversed(list(enumerate(DILATIONS))):
+    for layer, dilation in reversed(list(enumerate(DILATIONS[: len(layers.hidden)]))):
         spliced, residual = trace[1 + layer]
         d_affine = d_hidden * (residual > 0)
         _affine_gradient(spliced, d_affine, gradient.hidden[layer])

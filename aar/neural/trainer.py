@@ -13,10 +13,10 @@ from aar.neural.denominator import FRAME_WEIGHT, estimate_denominator
 from aar.neural.examples import Minibatch, NnetExamples
 from aar.neural.lf_mmi import mmi_gradient
 from aar.neural.muon import Muon
-from aar.neural.tdnn import DILATIONS, SUBSAMPLING, Layers, Tdnn, backward, forward
+from aar.neural.tdnn import SUBSAMPLING, Layers, Tdnn, backward, forward
 from aar.progress import track
 
-_SHARD = 16  # examples. Shards do not depend on the number of cores, so neither does the TDNN
+_SHARD = 8  # examples. Shards do not depend on the number of cores, so neither does the TDNN
 _HOUR = 360_000  # frames
 _WARMUP_STEPS, _CURVE_STEPS = 30, 10
 _RANDOM_VALUES = 2**22
@@ -34,12 +34,12 @@ def initial_tdnn(
     frames = len(examples.states)
     growth = np.clip(frames / _HOUR, 0.01, 9) ** 0.25
     width = 16 * max(round(settings.width * growth / 16), 1)
-    sample = examples.draw(examples.epoch(random)[:500], random, undo_fmllr=False).inputs
+    sample = examples.draw(examples.epoch(random)[:250], random, undo_fmllr=False).inputs
     prior = (np.bincount(examples.states, minlength=states) + 1) / (frames + states)
     biases = np.append(np.log(prior), np.zeros(phones + 1 if settings.ctc else 0))
     layers = Layers(
         random.normal(0, sample.shape[1] ** -0.5, (sample.shape[1] + 1, width)),
-        random.normal(0, (6 * width) ** -0.5, (len(DILATIONS), 3 * width + 1, width)),
+        random.normal(0, (6 * width) ** -0.5, (settings.layers, 3 * width + 1, width)),
         np.vstack([np.zeros((width, len(biases))), biases]),
     )
     return Tdnn(

@@ -3,34 +3,36 @@
 It needs no search: the frames are labelled by the best stream alone.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 
 import numpy as np
 
 from aar.acoustic.fmllr import apply_fmllr
-from aar.model.model import Model
+from aar.acoustic.gmm_stream import GmmStream
+from aar.config import TrainingSettings
 from aar.signal.chunks import CEPSTRA, Timeline
 from aar.signal.cmn import apply_cmn
 
 _EIGENVOICE_FRAMES = 2000  # more tell them nothing new
-_FEWEST_FOR_FMLLR = 700  # frames of speech; on fewer, a whole transform mostly learns the errors
+_FEWEST_FOR_FMLLR = 1200  # frames of speech; on fewer, a whole transform mostly learns the errors
 
 Features = dict[str, np.ndarray]  # (frames, size) by GMM stream
 Labeller = Callable[[int, Features], np.ndarray]  # a chunk's number and features -> its states
 
 
 def adapt_features(
-    model: Model,
-    streams: Sequence[str],
+    gmms: Mapping[str, GmmStream],
+    feature_mean: np.ndarray,
+    settings: TrainingSettings,
     timeline: Timeline,
     speakers: Sequence[np.ndarray],
     label: Labeller,
 ) -> Features:
     """These streams' features over the timeline. `speakers` holds the frames of each speaker."""
-    gmms, settings = model.acoustics.gmms, model.config.training
+    streams = list(gmms)
     cepstra = np.concatenate([chunk.inputs[CEPSTRA] for chunk in timeline.chunks])
-    apply_cmn(cepstra, timeline.speech, speakers, model.feature_mean)
+    apply_cmn(cepstra, timeline.speech, speakers, feature_mean)
     projected = {name: gmms[name].projection.apply(cepstra, timeline.starts) for name in streams}
     if not settings.adapt:
         return projected

@@ -1,4 +1,4 @@
-"""How likely each recognized word is to be right: a logistic model on its lattice posteriors."""
+"""How likely each recognized word is to be right: a logistic model on its posterior and its fit."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,13 +7,16 @@ import numpy as np
 
 from aar.language.lexicon import Lexicon
 from aar.language.subwords import join_subwords
+from aar.neural.tdnn import SUBSAMPLING, TdnnScorer
+from aar.ragged import ranges
 from aar.search.lattice import Lattice
 
 # Coefficients of the features: a typical model's, and those of one that has shown nothing yet,
 # which give no word more than 0.35. Calibration starts from the second.
-UNCALIBRATED = (0.9, 0.16, 1.1, 0.19)
+UNCALIBRATED = (0.9, 0.16, 1.1, 0.19, 0.0)
 UNPROVEN = (-2.5, *UNCALIBRATED[1:])
-_PRIOR_FIRMNESS = np.array([0.25, 100.0, 2.0, 20.0])  # how calibration holds to each of those
+_PRIOR_FIRMNESS = np.array([0.25, 100.0, 2.0, 20.0, 0.5])  # how calibration holds to each of those
+_AROUND = 150  # frames on each side of a word, whose speech shows how hard the recording is
 _MARGIN = 30  # frames beside a word, in which another path's subwords of it may lie
 
 
@@ -56,22 +59,36 @@ def word_posteriors(
     return np.array([agreeing(arcs) for arcs in words])
 
 
-def confidence_features(posteriors: np.ndarray, goodness: Sequence[float]) -> np.ndarray:
-    """(words, 4): 1, the logit and the log of the word's posterior, and its fit.
+def entropies_around(nnet: TdnnScorer | None, spans: np.ndarray) -> list[float]:
+    """The network's mean entropy in the words near each. `spans` is (words, 2) frames."""
+    if not nnet:
+        return [0.0] * len(spans)
+    frames = ranges(spans[:, 0], spans[:, 1] - spans[:, 0])[::SUBSAMPLING]
+    logs = nnet.log_posteriors(frames)
+    entropies = -(np.exp(logs) * logs).sum(axis=1)
+    limits = frames.searchsorted(spans + np.array([-_AROUND, _AROUND]))
+    return [entropies[a:b].mean() for a, b in limits]
+
+
+def confidence_features(
+    posteriors: np.ndarray, goodness: Sequence[float], entropies: Sequence[float]
+) -> np.ndarray:
+    """(words, 5): 1, the logit and the log of the word's posterior, its fit, and less the entropy.
 
     Its `goodness` of pronunciation is the mean score of its states less the best states', which
     shows a bad fit even where the lattice holds no rival.
     """
     probabilities = np.clip(posteriors, 1e-4, 1 - 1e-5)
     logs = np.log(probabilities)
-    return np.column_stack([np.ones(len(logs)), logs - np.log1p(-probabilities), logs, goodness])
+    logits = logs - np.log1p(-probabilities)
+    return np.column_stack([np.ones(len(logs)), logits, logs, goodness, np.negative(entropies)])
 
 
 def confidences(features: np.ndarray, calibration: Sequence[float] | None) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(features @ (calibration or UNCALIBRATED) / 2)
 
 
-def calibrate(features: np.ndarray, right: np.ndarray) -> tuple[float, float, float, float]:
+def calibrate(features: np.ndarray, right: np.ndarray) -> tuple[float, ...]:
     """The coefficients that best predict which words were right."""
     from scipy.optimize import minimize
 
@@ -79,5 +96,5 @@ def calibrate(features: np.ndarray, right: np.ndarray) -> tuple[float, float, fl
         surprise = np.logaddexp(0, np.where(right, -1, 1) * (features @ coefficients)).sum()
         return float(surprise + _PRIOR_FIRMNESS @ np.square(coefficients - UNPROVEN))
 
-    best = minimize(loss, UNPROVEN, bounds=[(None, None), *[(0, None)] * 3])
+    best = minimize(loss, UNPROVEN, bounds=[(None, None), *[(0, None)] * 4])
     return tuple(best.x.round(3).tolist())

@@ -10,7 +10,12 @@ from aar.config import Weights
 from aar.language.subwords import join_subwords
 from aar.neural.ctc import word_labels
 from aar.neural.tdnn import TdnnScorer
-from aar.recognition.confidence import confidence_features, confidences, word_posteriors
+from aar.recognition.confidence import (
+    confidence_features,
+    confidences,
+    entropies_around,
+    word_posteriors,
+)
 from aar.recognition.ctc_rescoring import ctc_arc_scores
 from aar.recognition.scores import AcousticModel, AcousticScores
 from aar.search.alignment import align, syllable_frames
@@ -60,7 +65,7 @@ class Decoder:
     def lattice(self, scores: AcousticScores) -> Lattice:
         """The networks lead the search, since they score all states at once; else one stream."""
         is_nnet = [stream.scorer == "tdnn" for stream in self.acoustic_model.streams]
-        weights, settings = self._stream_weights[0] * is_nnet, self.model.config.search
+        weights, settings = self._weights_for(scores)[0] * is_nnet, self.model.config.search
         first_pass, look_ahead = scores.scorers[0], None
         if scores.best_nnet and weights.any():
             first_pass = TableScorer(scores.table(weights / weights.sum()))
@@ -75,7 +80,7 @@ class Decoder:
 
     def weighted(self, scores: AcousticScores) -> WeightedScores:
         onsets, penalty = self._onsets(scores), self.weights.pause_penalty
-        return WeightedScores(scores.scorers, self._stream_weights, onsets, penalty)
+        return WeightedScores(scores.scorers, self._weights_for(scores), onsets, penalty)
 
     def score_arcs(self, scores: AcousticScores, lattice: Lattice) -> np.ndarray:
         """(arcs,) acoustic scores: the weighted streams' sum, and any CTC output's."""
@@ -96,24 +101,35 @@ class Decoder:
         arcs = best_arcs(expanded, totals)
 
         subwords = lattice.words[arcs]
-        groups, frames, fits = self.model.lexicon.group(subwords), [], []
+        groups, frames, fits, entropies = self.model.lexicon.group(subwords), [], [], []
         if best := align(self.hmms, subwords, weighted) if groups else None:
             frames = syllable_frames(self.hmms, subwords, best.alignment)
             goodness = self._goodness_of_pronunciation(scores, best.frame_states)
-            fits = [goodness[frames[g][0][0, 0] : frames[g][-1][-1, 1]].mean() for g in groups]
+            spans = np.array([(frames[g][0][0, 0], frames[g][-1][-1, 1]) for g in groups])
+            fits = [goodness[start:end].mean() for start, end in spans]
+            entropies = entropies_around(scores.best_nnet, spans)
         groups = groups if best else []
         kept = posteriors > _FAINTEST_ARC
         kept[arcs] = True
         pruned, renumbered = lattice.select(kept), np.cumsum(kept)[arcs] - 1
         by_word = [renumbered[group] for group in groups]
         agreement = word_posteriors(pruned, posteriors[kept], by_word, self.model.lexicon)
-        features = confidence_features(agreement, fits)
+        features = confidence_features(agreement, fits, entropies)
         probabilities = confidences(features, self.model.tuning.calibration)
         words = [
             self._timed_word(scores, subwords[group], frames[group], probability)
             for group, probability in zip(groups, probabilities, strict=True)
         ]
         return Decoded(scores.chunk.start, words, features, pruned, acoustic[kept])
+
+    def _weights_for(self, scores: AcousticScores) -> np.ndarray:
+        """(syllables, streams). Where the Gaussians stop fitting, the best network takes over."""
+        usual = self.weights.cross_entropy
+        if not usual or scores.cross_entropy <= usual:
+            return self._stream_weights
+        is_best = np.array([scorer is scores.best_nnet for scorer in scores.scorers])
+        weights = self._stream_weights * np.where(is_best, 1, np.exp(usual - scores.cross_entropy))
+        return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
     def _onsets(self, scores: AcousticScores) -> np.ndarray:
         chunk, ratios = scores.chunk, self.model.acoustics.boundary_ratios

@@ -1,6 +1,7 @@
-"""Recognize audio as it arrives, one utterance between pauses at a time."""
+"""Recognize audio as it arrives: at each pause, and every second or so until one comes."""
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,13 +10,19 @@ from aar.files.audio import Resampler, as_samples, check_finite, check_rate
 from aar.files.channels import LiveMixer
 from aar.recognition.decoder import Decoder
 from aar.signal.chunks import Chunk
-from aar.signal.vad import ENERGY_STEP, LONGEST_CHUNK, cut_at_pauses, energy_vad
+from aar.signal.frontend import Block
+from aar.signal.vad import ENERGY_STEP, energy_vad
 from aar.transcript import TimedWord
 
 _TICK = 0.1  # seconds between looks for a pause
 _PAUSE = 0.5  # seconds of quiet that end an utterance
 _RECENT = 4  # seconds in which it is looked for
 _KEPT = 0.3  # seconds of the pause that start the next utterance
+# Speech that goes on is decoded again every _INTERVAL. Once a word ended _OVERDUE ago, those that
+# ended _SETTLED ago become final. So none waits longer than _OVERDUE and _INTERVAL together.
+_INTERVAL, _OVERDUE, _SETTLED = 1.2, 1.5, 1.0  # seconds
+_OVERLAP = 1.5  # seconds of final words that are decoded again, as context for the next
+_LONGEST_WORD = 5  # seconds; what goes on longer is cut
 _HISTORY = 1500  # frames of earlier speech, to adapt to the speaker
 _CONTEXT = 3  # seconds of the last speech, beside which new audio is judged
 _FAINT = 10 ** (-22 / 10)  # what gain control leaves this far below that speech is the room
@@ -36,10 +43,13 @@ class LiveRecognizer:
         self._start = self._looked = 0  # samples: before `_waiting`, and of it
         self._earlier: deque[Chunk] = deque()
         self._last_speech = np.zeros(0, np.float32)
+        self._decoded = 0  # samples of the input at the last decoding
+        self._final_until = 0.0  # seconds; where the last final word ends
         self._finished = False
+        self.partial: list[TimedWord] = []  # the words after the final ones, which may yet change
 
     def feed(self, samples: np.ndarray) -> list[list[TimedWord]]:
-        """Take the next block. Returns the words of each utterance that has now ended."""
+        """Take the next block. Returns the words that are now final, in stretches."""
         if self._finished:
             raise AarError("this input is finished; call `live` again for a new one")
         block = as_samples(samples, self._input_rate)
@@ -55,7 +65,7 @@ class LiveRecognizer:
         if not self._finished:
             self._take(self._mixer.finish() if self._mixer else np.zeros(0, np.float32), last=True)
         self._finished = True
-        return [*self._ended(), *self._recognize(len(self._waiting), 0)]
+        return [*self._ended(), *self._end_utterance(len(self._waiting), 0)]
 
     def _take(self, samples: np.ndarray, last: bool) -> None:
         self._waiting = np.concatenate([self._waiting, self._resample(samples, last)])
@@ -64,11 +74,10 @@ class LiveRecognizer:
         found, rate = [], self._rate
         while self._looked + _TICK * rate <= len(self._waiting):
             self._looked += round(_TICK * rate)
-            if self._looked > LONGEST_CHUNK * rate:
-                _, block = next(cut_at_pauses([self._waiting[: self._looked]], rate))
-                found += self._recognize(len(block), 0)
-            elif self._looked > (_PAUSE + _KEPT) * rate and self._pausing():
-                found += self._recognize(self._looked, round(_KEPT * rate))
+            if self._looked > (_PAUSE + _KEPT) * rate and self._pausing():
+                found += self._end_utterance(self._looked, round(_KEPT * rate))
+            elif self._start + self._looked - self._decoded >= _INTERVAL * rate:
+                found += self._settle()
         return found
 
     def _pausing(self) -> bool:
@@ -93,19 +102,63 @@ class LiveRecognizer:
         lasting = alone.is_speech and alone.active.sum() * ENERGY_STEP > _BRIEF
         return samples if lasting else samples[:0]
 
-    def _recognize(self, end: int, kept: int) -> list[list[TimedWord]]:
-        start, samples = self._start / self._rate, self._speech_in(self._waiting[:end])
-        self._waiting, self._start = self._waiting[end - kept :], self._start + end - kept
-        self._looked = max(self._looked - (end - kept), 0)
-        chunks = self._front_end.chunks([(start, samples)])
-        if not chunks:
+    def _end_utterance(self, end: int, kept: int) -> list[list[TimedWord]]:
+        blocks, chunks, words = self._recognize(end)
+        self.partial = []
+        found = self._make_final(self._new(words), blocks, chunks)
+        self._drop(end - kept)
+        return found
+
+    def _settle(self) -> list[list[TimedWord]]:
+        """Amid speech, make final the words that later audio would hardly change."""
+        blocks, chunks, words = self._recognize(self._looked)
+        now, new, final = self._decoded / self._rate, self._new(words), []
+        if new and (new[0].end < now - _OVERDUE or new[0].start < now - _LONGEST_WORD):
+            final = [new[0], *(word for word in new[1:] if word.end < now - _SETTLED)]
+        self.partial = new[len(final) :]
+        found = self._make_final(final, blocks, chunks)
+        starts = [word.start for word in words if word.start < self._final_until - _OVERLAP]
+        keep_from = max([now - _LONGEST_WORD - _OVERLAP, *starts])
+        self._drop(max(round(keep_from * self._rate) - self._start, 0))
+        return found
+
+    def _recognize(self, end: int) -> tuple[list[Block], list[Chunk], list[TimedWord]]:
+        """The waiting speech up to `end`, after gain control, and their chunks and words."""
+        self._decoded, block = self._start + end, (self._start / self._rate, self._waiting[:end])
+        parts = self._front_end.speech_parts([block])
+        blocks = [(start, self._speech_in(samples)) for start, samples in parts]
+        if not (chunks := self._front_end.chunks(blocks)):
+            return blocks, chunks, []
+        scored = self._decoder.acoustic_model.score([*self._earlier, *chunks], False)
+        latest = list(scored)[len(self._earlier) :]
+        return blocks, chunks, [w for scores in latest for w in self._decoder.decode(scores).words]
+
+    def _new(self, words: list[TimedWord]) -> list[TimedWord]:
+        """Those that lie mostly after the final ones. The first is kept from overlapping them."""
+        new = [word for word in words if word.start + word.end > 2 * self._final_until]
+        if new and new[0].start < (edge := self._final_until):
+            syllables = [
+                replace(s, start=max(s.start, edge), end=max(s.end, edge)) for s in new[0].syllables
+            ]
+            new[0] = replace(new[0], start=edge, syllables=syllables)
+        return new
+
+    def _make_final(
+        self, words: list[TimedWord], blocks: list[Block], chunks: list[Chunk]
+    ) -> list[list[TimedWord]]:
+        if not words:
             return []
-        *_, scores = self._decoder.acoustic_model.score([*self._earlier, *chunks], False)
-        words = self._decoder.decode(scores).words
-        if words:
-            said = round((words[-1].end - start + _KEPT) * self._rate)
-            self._last_speech = samples[:said][-_CONTEXT * self._rate :]
-            self._earlier += chunks
-            while len(self._earlier) > 1 and sum(c.frames for c in self._earlier) > _HISTORY:
-                self._earlier.popleft()
-        return [words] if words else []
+        self._final_until, earlier = words[-1].end, self._earlier
+        start, samples = [block for block in blocks if block[0] < self._final_until][-1]
+        said = round((self._final_until + _KEPT - start) * self._rate)
+        self._last_speech = samples[:said][-_CONTEXT * self._rate :]
+        reached = max((c.start + c.frames * c.step for c in earlier), default=0)
+        if chunks[0].start + _OVERLAP >= reached:  # or it would mostly repeat them
+            earlier += chunks
+        while len(earlier) > 1 and sum(chunk.frames for chunk in earlier) > _HISTORY:
+            earlier.popleft()
+        return [words]
+
+    def _drop(self, count: int) -> None:
+        self._waiting, self._start = self._waiting[count:], self._start + count
+        self._looked = max(self._looked - count, 0)

@@ -1,7 +1,8 @@
-"""From chunks to acoustic scores: diarize, adapt to each speaker, and score each stream."""
+"""From chunks to acoustic scores: adapt to each speaker, and score each stream."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,12 +10,15 @@ from aar.acoustic.gmm_stream import GmmScorer
 from aar.config import Weights
 from aar.maxent.scorer import Codebook, MaxEntScorer
 from aar.model.model import Model
-from aar.neural.tdnn import TdnnScorer, stack_frames
+from aar.neural.tdnn import TdnnScorer, log_softmax, stack_frames
 from aar.recognition.adaptation import Features, adapt_features
 from aar.search.scorer import CachedScorer, Scorer
-from aar.signal.chunks import CEPSTRA, Chunk, Timeline
-from aar.signal.diarization import diarize
+from aar.signal.bic_clustering import cluster_speakers
+from aar.signal.chunks import CEPSTRA, FILTERBANK, Chunk, Timeline
 from aar.streams import NNET_STREAMS, PAIRED, STREAMS, Stream
+
+_SAMPLED = 8  # frames for each one at which all the Gaussians are scored
+_LEAST_LOG = -28  # so that a few wild frames do not decide
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,17 @@ class AcousticScores:
     chunk: Chunk
     scorers: list[Scorer]  # for each of `AcousticModel.streams`
     best_nnet: TdnnScorer | None  # gives the acoustic look-ahead, and the fit for confidences
+    gmm: GmmScorer | None = None  # one that is weighed against that network
+
+    @cached_property
+    def cross_entropy(self) -> float:
+        """Nats a frame of speech: how far the Gaussians' state posteriors miss the network's."""
+        frames = np.flatnonzero(self.chunk.speech)[::_SAMPLED]
+        if not (self.gmm and self.best_nnet and len(frames)):
+            return 0.0
+        gmm = log_softmax(replace(self.gmm, features=self.gmm.features[frames]).scores())
+        posteriors = np.exp(self.best_nnet.log_posteriors(frames))
+        return -float((posteriors * gmm.clip(_LEAST_LOG)).sum(axis=1).mean())
 
     def table(self, weights: Sequence[float] | np.ndarray) -> np.ndarray:
         """(frames, states) the streams' weighted sum."""
@@ -63,7 +78,7 @@ class AcousticModel:
             for name in (gmms if search.scorer == "mec" else [])
         }
         self.encoders = {s.input: model.encoders[s.input] for s in self._running if s.encoded}
-        self.front_end = replace(model.front_end(self.encoders), with_cepstra=bool(self._adapted))
+        self.front_end = model.front_end(self.encoders)
 
     def load(self) -> AcousticModel:
         """Load the encoders now, so that a missing one is named once and not for each file."""
@@ -83,7 +98,7 @@ class AcousticModel:
         return dict(zip(names, np.average(weights, axis=0, weights=examples).tolist(), strict=True))
 
     def score(self, chunks: Sequence[Chunk], one_speaker: bool) -> Iterator[AcousticScores]:
-        """The chunks are adapted together: as one speaker's, or else after diarization."""
+        """The chunks are adapted together: as one speaker's, or else clustered by speaker."""
         # Adaptation changes nothing for these, so they run once though they also label the frames.
         fixed = [
             {s: self._scorer(s, chunk, {}) for s in self._running if s.encoded} for chunk in chunks
@@ -99,19 +114,25 @@ class AcousticModel:
         timeline, adapted = Timeline(chunks), Features()
         if chunks and self._adapted:
             speakers = [np.arange(timeline.frames)] if one_speaker else self.speakers(timeline)
-            adapted = adapt_features(self.model, self._adapted, timeline, speakers, label)
+            gmms = {name: self.model.acoustics.gmms[name] for name in self._adapted}
+            mean, settings = self.model.feature_mean, self.model.config.training
+            adapted = adapt_features(gmms, mean, settings, timeline, speakers, label)
         for chunk, span in zip(chunks, timeline.spans, strict=True):
             features, scorers = {name: rows[span] for name, rows in adapted.items()}, fixed.pop(0)
             scorers |= {s: self._scorer(s, chunk, features) for s in self._running if not s.encoded}
             best = scorers[self._best_nnet] if self._best_nnet else None
             assert best is None or isinstance(best, TdnnScorer)
-            yield AcousticScores(chunk.without_inputs(), [scorers[s] for s in self.streams], best)
+            gmm, first = None, self.streams[0]
+            if self._best_nnet in self.streams and first.scorer == "gmm":
+                gmm = GmmScorer(self.model.acoustics.gmms[first.name], features[first.name])
+            used = [scorers[stream] for stream in self.streams]
+            yield AcousticScores(chunk.without_inputs(), used, best, gmm)
 
     def speakers(self, timeline: Timeline) -> list[np.ndarray]:
         """The frames of each speaker, by the MFCC without its energy and deltas."""
         columns = slice(1, 1 + self.model.config.features.cepstra)
         cepstra = [chunk.inputs[CEPSTRA][:, columns] for chunk in timeline.chunks]
-        return diarize(timeline, np.concatenate(cepstra))
+        return cluster_speakers(timeline, np.concatenate(cepstra))
 
     def _all_weights(self, weights: Weights) -> np.ndarray:
         """(syllables, chosen streams). Each network takes its weight from all before it."""
@@ -135,7 +156,8 @@ class AcousticModel:
         if stream.encoded:
             rows = chunk.inputs[stream.input]
         else:
-            rows = stack_frames(np.hstack([features[paired] for paired in PAIRED]))
+            adapted = [features[paired] for paired in PAIRED]
+            rows = stack_frames(np.hstack([*adapted, chunk.inputs[FILTERBANK]]))
         return TdnnScorer(
             acoustics.nnets[name], rows, chunk.frames, self.model.config.network.scale
         )

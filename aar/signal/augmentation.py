@@ -19,7 +19,8 @@ from aar.signal.synthetic_sounds import Random, convolve, knocks, music, noise, 
 _ROOM, _BACKGROUND, _TELEPHONE, _CODEC, _CLIPPING = 0.4, 0.65, 0.2, 0.1, 0.15
 _BACKGROUND_SECONDS = 6  # it then repeats
 _TELEPHONE_CODECS = ({"format": "WAV", "subtype": "ULAW"}, {"format": "WAV", "subtype": "GSM610"})
-_OPUS_RATE = 16_000  # Hz
+# The coarsest Vorbis. Opus would take eight times as long.
+_LOSSY_CODEC = {"samplerate": 16_000, "format": "OGG", "subtype": "VORBIS", "compression_level": 1}
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,10 @@ class Condition:
     gain: float
 
     @classmethod
-    def draw(cls, rate: int, top: float, speech: np.ndarray, random: Random) -> Condition:
-        """`top` is the highest frequency that a recording can have, and `speech` makes babble."""
+    def draw(
+        cls, rate: int, top: float, speech: np.ndarray, random: Random, snr_shift: float = 0
+    ) -> Condition:
+        """`top` is the highest frequency in Hz, `speech` makes babble, and `snr_shift` is in dB."""
         chances = [_ROOM, _BACKGROUND, _TELEPHONE, _CODEC, _CLIPPING]
         while not (drawn := random.random(len(chances)) < chances).any():
             pass
@@ -47,14 +50,13 @@ class Condition:
         if is_telephone:
             band = random.uniform(150, 400), random.uniform(3100, 3800)
             codec = {"samplerate": NARROW_RATE, **_TELEPHONE_CODECS[int(random.random() < 0.3)]}
-        elif is_coded:  # about 6 to 20 kbit/s
-            quality = {"compression_level": random.uniform(0.94, 1)}
-            codec = {"samplerate": _OPUS_RATE, "format": "OGG", "subtype": "OPUS", **quality}
+        elif is_coded:
+            codec = _LOSSY_CODEC
         return cls(
             rate=rate,
             random=random,
             room=room_response(rate, random) if has_room else None,
-            background=_background(rate, speech, random) if has_background else None,
+            background=_background(rate, speech, snr_shift, random) if has_background else None,
             band=band,
             microphone=random_gains(np.linspace(0, rate / 2, 129), 2, random.normal(0, 1), random),
             clipping=random.uniform(1, 3) if is_clipped else None,
@@ -112,7 +114,7 @@ def room_response(rate: int, random: Random) -> np.ndarray:
     return response.astype(np.float32)
 
 
-def _background(rate: int, speech: np.ndarray, random: Random) -> np.ndarray:
+def _background(rate: int, speech: np.ndarray, snr_shift: float, random: Random) -> np.ndarray:
     length, kind = _BACKGROUND_SECONDS * rate, random.choice(4, p=[0.38, 0.12, 0.25, 0.25])
     if kind < 3:
         sound, snr = (noise, knocks, music)[kind](length, rate, random), random.uniform(3, 20)
@@ -120,7 +122,7 @@ def _background(rate: int, speech: np.ndarray, random: Random) -> np.ndarray:
         starts = random.integers(len(speech), size=(random.integers(3, 9), 1))
         sound = speech.take(starts + np.arange(length), mode="wrap").sum(axis=0)
         snr = random.uniform(8, 22)
-    return sound * (10 ** (-snr / 20) / active_level(sound))
+    return sound * (10 ** (-(snr + snr_shift) / 20) / active_level(sound))
 
 
 def _coded(samples: np.ndarray, rate: int, codec: dict[str, Any]) -> np.ndarray:

@@ -9,6 +9,8 @@ import numpy as np
 from aar.ragged import ranges, starts_of
 
 CEPSTRA = "cepstra"  # the input that holds MFCC and MODGDF
+FILTERBANK = "filterbank"  # log mel energies, less their mean over the chunk's speech
+SPEAKER_CEPSTRA = "speaker cepstra"  # for diarization
 _BATCH_SECONDS = 300  # a speaker's chunks are adapted together up to about this length
 
 
@@ -20,7 +22,7 @@ class Chunk:
     step: float  # seconds between frames
     frames: int
     segments: np.ndarray  # (segments, 2) first frame and one past the last
-    inputs: dict[str, np.ndarray] = field(default_factory=dict)  # CEPSTRA, and encoders' outputs
+    inputs: dict[str, np.ndarray] = field(default_factory=dict)  # those above, and encoders'
 
     @property
     def speech(self) -> np.ndarray:

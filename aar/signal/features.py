@@ -6,6 +6,7 @@ their deltas, then their accelerations.
 
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -18,6 +19,13 @@ _PRE_EMPHASIS = 0.97
 _NOISE_FLOOR = 10 ** (-50 / 20)  # added below the speech level, so that zeros look like a room
 _BLOCK = 256  # frames at a time, to stay in the cache
 _TINY = np.float32(1e-12)
+
+
+class Features(NamedTuple):
+    cepstra: np.ndarray  # (frames, size) the vectors
+    log_mel: np.ndarray  # (frames, bands)
+    # (frames, 2 (bands - 1)) both streams' cepstra up to the highest, which tell voices apart
+    speaker_cepstra: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -46,8 +54,8 @@ class CepstralExtractor:
 
     def extract(
         self, samples: np.ndarray, level: float, framing: tuple[float, float] | None = None
-    ) -> np.ndarray:
-        """Features (frames, size) of speech whose power is `level`; frame t is centred in step t.
+    ) -> Features:
+        """Features of speech whose power is `level`; frame t is centred in step t.
 
         `framing` is a window and a step in ms, for multiple frame sizes and rates.
         """
@@ -61,11 +69,17 @@ class CepstralExtractor:
         padded = np.pad(signal, (max(width - step, 0) // 2, width), "reflect")
         frames = sliding_window_view(padded, width)[::step][: len(samples) // step]
         blocks = [self._statics(frames[t : t + _BLOCK]) for t in range(0, len(frames), _BLOCK)]
-        statics = np.concatenate(blocks)  # (frames, 2, 1 + cepstra)
+        all_statics, log_mel = map(np.concatenate, zip(*blocks, strict=True))
+        statics = all_statics[:, :, : 1 + self.settings.cepstra]
         deltas = _deltas(statics)
-        return np.concatenate([statics, deltas, _deltas(deltas)], axis=2).reshape(len(frames), -1)
+        vectors = np.concatenate([statics, deltas, _deltas(deltas)], axis=2)
+        count = len(frames)
+        return Features(
+            vectors.reshape(count, -1), log_mel, all_statics[:, :, 1:].reshape(count, -1)
+        )
 
-    def _statics(self, frames: np.ndarray) -> np.ndarray:
+    def _statics(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(frames, 2, bands) each stream's log energy and cepstra, and the log mel energies."""
         settings, width = self.settings, frames.shape[1]
         bands, bins = self.mel_filters.shape
         windowed = frames * np.hamming(width).astype(np.float32)
@@ -85,11 +99,11 @@ class CepstralExtractor:
         if settings.modgdf_warp == "after":
             delay = delay @ self.mel_filters.T
 
-        statics = np.empty((len(frames), 2, 1 + settings.cepstra), np.float32)
-        statics[:, 0] = np.log(mel_power) @ _dct_matrix(bands, 1 + settings.cepstra)
-        statics[:, 1] = delay @ _dct_matrix(delay.shape[1], 1 + settings.cepstra)
+        statics, log_mel = np.empty((len(frames), 2, bands), np.float32), np.log(mel_power)
+        statics[:, 0] = log_mel @ _dct_matrix(bands, bands)
+        statics[:, 1] = delay @ _dct_matrix(delay.shape[1], bands)
         statics[:, :, 0] = np.log(mel_power.sum(axis=1, keepdims=True))
-        return statics
+        return statics, log_mel
 
 
 def input_columns(features: np.ndarray, part: str) -> np.ndarray:

@@ -5,14 +5,15 @@ compute the cepstra and the encoders' outputs from the same samples.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from aar.config import SegmentationSettings
 from aar.files.audio import Source, read_blocks, read_samples
 from aar.signal.bandwidth import NARROW_RATE
-from aar.signal.chunks import CEPSTRA, Chunk
+from aar.signal.chunks import CEPSTRA, FILTERBANK, SPEAKER_CEPSTRA, Chunk
 from aar.signal.features import CepstralExtractor
 from aar.signal.segmentation import find_segments
 from aar.signal.vad import cut_at_pauses, energy_vad
@@ -24,13 +25,18 @@ _LONG_PAUSE = 1.0  # seconds; the encoders get only the margins of a longer one
 _LONGEST_PHRASE = 12.0  # seconds that they get at once, if there is a pause to cut at
 
 
+class Trimmed(NamedTuple):
+    chunk: Chunk  # with no inputs yet
+    samples: np.ndarray  # after gain control
+    level: float  # the power of their speech
+
+
 @dataclass(frozen=True)
 class FrontEnd:
     extractor: CepstralExtractor
     segmentation: SegmentationSettings
     recorded_rate: int  # Hz, of the model's training speech
     encoders: Mapping[str, Encode] = field(default_factory=dict)  # by the input that each gives
-    with_cepstra: bool = True
     subsampling: int = 1  # frames for each of an encoder's outputs
 
     @property
@@ -51,18 +57,17 @@ class FrontEnd:
         return cut_at_pauses(read_blocks(source, self.rate, self.band_rate), self.rate)
 
     def chunks(
-        self,
-        blocks: Iterable[Block],
-        augment: Callable[[np.ndarray], np.ndarray] | None = None,
-        framings: Mapping[str, tuple[float, float]] | None = None,
+        self, blocks: Iterable[Block], framings: Mapping[str, tuple[float, float]] | None = None
     ) -> list[Chunk]:
         """A chunk for each block that holds speech.
 
-        `augment` changes the samples but not their number. It comes after the trimming, so that
-        a degraded copy shares the clean one's frames and alignment. `framings` names more inputs:
-        the cepstra with another window and step, in ms.
+        `framings` names more inputs: the cepstra with another window and step, in ms.
         """
-        extractor, chunks = self.extractor, []
+        return [self.analyse(trimmed, framings) for trimmed in self.trim(blocks)]
+
+    def trim(self, blocks: Iterable[Block]) -> Iterator[Trimmed]:
+        """A degraded copy is made from these, and so shares the clean one's frames."""
+        extractor = self.extractor
         step, hop = extractor.step, extractor.step_samples(extractor.settings.step_ms)
         for start, samples in blocks:
             vad = energy_vad(samples, self.rate)
@@ -71,15 +76,25 @@ class FrontEnd:
                 continue
             first, last = int(max(segments[0, 0] - _MARGIN, 0) / step) * step, segments[-1, 1]
             kept = vad.samples[round(first * self.rate) : round((last + _MARGIN) * self.rate)]
-            kept = augment(kept) if augment else kept
             frames = len(kept) // hop
-            inputs = {CEPSTRA: extractor.extract(kept, vad.level)} if self.with_cepstra else {}
-            for name, framing in (framings or {}).items():
-                inputs[name] = extractor.extract(kept, vad.level, framing)
             in_frames = np.rint((segments - first) / step).astype(np.int64).clip(0, frames)
-            chunks.append(Chunk(start + first, step, frames, in_frames, inputs))
-            self._encode(chunks[-1], kept[: frames * hop])
-        return chunks
+            yield Trimmed(Chunk(start + first, step, frames, in_frames), kept, vad.level)
+
+    def analyse(
+        self, trimmed: Trimmed, framings: Mapping[str, tuple[float, float]] | None = None
+    ) -> Chunk:
+        (chunk, samples, level), extractor = trimmed, self.extractor
+        cepstra, log_mel, speaker_cepstra = extractor.extract(samples, level)
+        log_mel -= log_mel[chunk.speech].mean(axis=0)
+        inputs = {CEPSTRA: cepstra, FILTERBANK: log_mel, SPEAKER_CEPSTRA: speaker_cepstra}
+        for name, framing in (framings or {}).items():
+            inputs[name] = extractor.extract(samples, level, framing).cepstra
+        chunk, hop = (
+            replace(chunk, inputs=inputs),
+            extractor.step_samples(extractor.settings.step_ms),
+        )
+        self._encode(chunk, samples[: chunk.frames * hop])
+        return chunk
 
     def _encode(self, chunk: Chunk, samples: np.ndarray) -> None:
         """Add each encoder's outputs to the chunk's inputs."""

@@ -47,6 +47,13 @@ class ExtraFraming(NamedTuple):
     speed: float  # its frames for each base frame
 
 
+class DegradedCopy(NamedTuple):
+    """A batch's speech in other conditions, as the networks' inputs."""
+
+    path: Path  # of the paired streams' adapted features, on the batch's timeline
+    inputs: list[dict[str, Path]]  # as in `SpeakerBatch`, but most chunks lack the encoders'
+
+
 @dataclass(frozen=True)
 class SpeakerBatch:
     """Up to five minutes of one speaker: the unit of CMN, of fMLLR and of parallel work."""
@@ -56,11 +63,13 @@ class SpeakerBatch:
     chunks: list[Chunk]  # one for each utterance, without its inputs
     path: Path  # of their cepstra, end to end
     speech_sum: np.ndarray  # of the speech frames' cepstra
-    encoded: list[dict[str, Path]] = field(default_factory=list)  # each chunk's encoder outputs
+    # Each chunk's filterbank and encoder outputs.
+    inputs: list[dict[str, Path]] = field(default_factory=list)
     extras: list[ExtraFraming] = field(default_factory=list)
     mean: np.ndarray = field(default_factory=lambda: np.zeros(1, np.float32))  # that CMN takes
     alignment: Alignment | None = None
     fmllr: dict[str, np.ndarray] = field(default_factory=dict)  # by GMM stream's input
+    degraded: list[DegradedCopy] = field(default_factory=list)
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -88,7 +97,7 @@ class SpeakerBatch:
     def load_chunks(self) -> list[Chunk]:
         """The chunks as the front end gave them."""
         cepstra, chunks = np.load(self.path), []
-        for chunk, span, paths in zip(self.chunks, self.timeline.spans, self.encoded, strict=True):
+        for chunk, span, paths in zip(self.chunks, self.timeline.spans, self.inputs, strict=True):
             inputs = {name: np.load(path, mmap_mode="r") for name, path in paths.items()}
             chunks.append(replace(chunk, inputs={CEPSTRA: cepstra[span], **inputs}))
         return chunks

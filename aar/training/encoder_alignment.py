@@ -42,7 +42,7 @@ def align_on_encoder(run: TrainingRun, tied: Tied, encoder: str) -> Tied:
 
 def _outputs(batch: SpeakerBatch, encoder: str) -> tuple[np.ndarray, np.ndarray]:
     """(outputs, width) less the speech's mean; and each frame's output."""
-    parts = [np.load(paths[encoder]) for paths in batch.encoded]
+    parts = [np.load(paths[encoder]) for paths in batch.inputs]
     starts = np.cumsum([0, *map(len, parts)])
     pairs = zip(starts, batch.chunks, strict=False)
     of_frame = np.concatenate([start + np.arange(c.frames) // SUBSAMPLING for start, c in pairs])
@@ -63,7 +63,7 @@ def _estimate_lda(
         sums += sum_by(states[frames], rows, tree.size)
         scatter += rows.T @ rows
 
-    width = np.load(data.batches[0].encoded[0][encoder]).shape[1]
+    width = np.load(data.batches[0].inputs[0][encoder]).shape[1]
     shapes = [tree.size, (tree.size, width), (width, width)]
     counts, sums, scatter = run.accumulate(add, data, shapes, "Projecting")
     scatter += _RIDGE * np.diag(scatter.diagonal())

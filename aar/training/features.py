@@ -31,7 +31,7 @@ class _Example(NamedTuple):
     words: np.ndarray
     chunk: Chunk
     cepstra: list[np.ndarray]  # with the base framing, then with any extra ones
-    encoded: dict[str, Path]
+    inputs: dict[str, Path]
 
 
 def extract_features(
@@ -106,20 +106,17 @@ def _extract(run: TrainingRun, item: TrainingUtterance, name: str) -> _Example:
             f"{source}: {spoken:.1f} s of speech is too {'little' if little else 'much'} for "
             f"{len(words)} words; check its text"
         )
-    encoded = {encoder: run.folder / f"{name}-{encoder}.npy" for encoder in run.front_end.encoders}
-    for encoder, path in encoded.items():
-        np.save(path, chunk.inputs[encoder])
     cepstra = [chunk.inputs[key] for key in (CEPSTRA, *framings)]
-    return _Example(item, words, chunk.without_inputs(), cepstra, encoded)
+    return _Example(item, words, chunk.without_inputs(), cepstra, run.save_inputs(chunk, name))
 
 
 def _save_batch(run: TrainingRun, name: str, examples: list[_Example]) -> SpeakerBatch:
-    utterances, transcripts, chunks, by_framing, encoded = map(list, zip(*examples, strict=True))
+    utterances, transcripts, chunks, by_framing, inputs = map(list, zip(*examples, strict=True))
     cepstra = np.concatenate([framings[0] for framings in by_framing])
     np.save(path := run.folder / f"{name}.npy", cepstra)
     speech_sum = cepstra[Timeline(chunks).speech].sum(axis=0, dtype=np.float64)
     extras = _save_extras(run, name, by_framing)
-    return SpeakerBatch(utterances, transcripts, chunks, path, speech_sum, encoded, extras)
+    return SpeakerBatch(utterances, transcripts, chunks, path, speech_sum, inputs, extras)
 
 
 def _save_extras(
@@ -151,7 +148,7 @@ def _read_back(batch: SpeakerBatch, number: int) -> _Example:
         for path, starts, at in places
     ]
     utterance, words = batch.utterances[number], batch.transcripts[number]
-    return _Example(utterance, words, batch.chunks[number], cepstra, batch.encoded[number])
+    return _Example(utterance, words, batch.chunks[number], cepstra, batch.inputs[number])
 
 
 def _named_batches(

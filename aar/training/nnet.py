@@ -10,11 +10,12 @@ from scipy.linalg import block_diag
 from aar.acoustic.gmm_stream import GmmStream
 from aar.model.model import Acoustics
 from aar.neural.ctc import CtcTargets
-from aar.neural.examples import InverseFmllr, NnetExamples
+from aar.neural.examples import InverseFmllr, LabelledChunk, NnetExamples
 from aar.neural.tdnn import Tdnn
 from aar.neural.trainer import initial_tdnn, scaled_epochs, train_tdnn
 from aar.progress import log
 from aar.ragged import starts_of
+from aar.signal.chunks import FILTERBANK
 from aar.signal.cmn import map_mean
 from aar.streams import PAIRED, Stream
 from aar.training.dataset import SpeakerBatch, TrainingSet
@@ -38,7 +39,8 @@ def train_nnets(
         examples, settings = _write_examples(run, data, acoustics, stream), run.config.network
         if stream.encoded:
             section = getattr(run.config, stream.input)
-            settings = replace(settings, width=section.width, noise=section.noise, ctc=section.ctc)
+            own = {key: getattr(section, key) for key in ("width", "layers", "noise", "ctc")}
+            settings = replace(settings, **own)
         states, phones = acoustics.tree.size, len(run.topology.lexicon.phones)
         nnet = nnets.get(stream.name) or initial_tdnn(examples, states, phones, settings)
         epochs = epoch_share * scaled_epochs(examples, settings)
@@ -53,17 +55,27 @@ def _write_examples(
     paired = [acoustics.gmms[name] for name in PAIRED]
     projections = [gmm.projection for gmm in paired]
 
-    def inputs(batch: SpeakerBatch) -> list[np.ndarray]:
-        if stream.encoded:
-            return [np.load(paths[stream.input]) for paths in batch.encoded]
-        joined = np.hstack([batch.features(projection) for projection in projections])
-        return [joined[span] for span in batch.timeline.spans]
+    def inputs(batch: SpeakerBatch) -> list[tuple[int, np.ndarray, bool]]:
+        """Each chunk's number and rows, and whether they are of a degraded copy."""
+        chunks = []
+        for copy in (None, *batch.degraded):
+            by_chunk = (copy or batch).inputs
+            if stream.encoded:
+                held = [number for number, paths in enumerate(by_chunk) if stream.input in paths]
+                chunks += [(n, np.load(by_chunk[n][stream.input]), bool(copy)) for n in held]
+                continue
+            adapted = [np.load(copy.path)] if copy else map(batch.features, projections)
+            filterbank = np.concatenate([np.load(paths[FILTERBANK]) for paths in by_chunk])
+            rows = np.hstack([*adapted, filterbank])
+            chunks += [(n, rows[span], bool(copy)) for n, span in enumerate(batch.timeline.spans)]
+        return chunks
 
-    def labelled() -> Iterator[tuple[np.ndarray, np.ndarray, CtcTargets]]:
-        for batch, rows in zip(data.batches, run.map(inputs, data, "Gathering"), strict=True):
-            states = run.frame_states(batch, acoustics.tree)
-            by_chunk = (states[span] for span in batch.timeline.spans)
-            yield from zip(rows, by_chunk, _ctc_targets(run, batch), strict=True)
+    def labelled() -> Iterator[LabelledChunk]:
+        for batch, chunks in zip(data.batches, run.map(inputs, data, "Gathering"), strict=True):
+            states, spans = run.frame_states(batch, acoustics.tree), batch.timeline.spans
+            targets = list(_ctc_targets(run, batch))
+            for number, rows, degraded in chunks:
+                yield LabelledChunk(rows, states[spans[number]], targets[number], degraded)
 
     sample = data.batches[:: 1 + len(data.batches) // _MOST_SPEAKERS]
     augmentation = None if stream.encoded else _inverse_fmllr(sample, paired)

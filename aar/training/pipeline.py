@@ -21,6 +21,7 @@ from aar.progress import log
 from aar.signal.features import CepstralExtractor
 from aar.streams import NNET_STREAMS, STREAMS, added_streams
 from aar.training import messages, texts
+from aar.training.augmentation import add_degraded_copies
 from aar.training.baum_welch import baum_welch
 from aar.training.bulletins.bootstrap import LONG_SECONDS, cut_bulletins
 from aar.training.checkpoints import Workspace, open_workspace
@@ -155,7 +156,8 @@ def _run_stages(
 
     held_out = split.dev + split.spare
     share = _FIRST_SHARE if held_out.batches else 1
-    nnets = stage(train_nnets, run, sat.data, acoustics, streams, share)
+    data = stage(add_degraded_copies, run, sat.data, acoustics) if streams else sat.data
+    nnets = stage(train_nnets, run, data, acoustics, streams, share)
     sources = [texts.transcript_sentences(checked.recordings, LONG_SECONDS, run.rules), extra_text]
     lexicon, dev = run.topology.lexicon, split.dev.utterances
     lm = stage(train_lm, sources, dev, lexicon, syllabifier, settings.language_model)
@@ -174,7 +176,7 @@ def _run_stages(
         encoders=encoders,
     )
     tuned = stage(tune_presets, model, split.dev, split.description, run.workers.cores)
-    acoustics = stage(retrain_with_dev, run, sat.data, held_out, model.acoustics)
+    acoustics = stage(retrain_with_dev, run, data, held_out, model.acoustics)
 
     model = replace(model, tuned=tuned, ngrams=lm.ngrams, acoustics=acoustics)
     left_out = checked.left_out + cut.left_out + extracted.left_out + cleaned.left_out
@@ -188,6 +190,8 @@ def retrain_with_dev(
     if held_out.batches:
         log.info("Adding the held-back speech to the models")
         held_out = align_fmllr(run, held_out, acoustics)
+    if acoustics.nnets:
+        held_out = add_degraded_copies(run, held_out, acoustics)
     tally = line_search(run, held_out if held_out.batches else train, acoustics)
     if held_out.batches:
         weighted = train + held_out + held_out  # the networks have seen only the rest so far

@@ -12,6 +12,7 @@ from aar.acoustic.tree import DecisionTree
 from aar.config import Config
 from aar.progress import track
 from aar.search.word_hmms import with_cross_word_context
+from aar.signal.chunks import FILTERBANK, Chunk
 from aar.signal.frontend import FrontEnd
 from aar.text.g2p_rules import Rules
 from aar.training.dataset import SpeakerBatch, TrainingSet
@@ -58,6 +59,14 @@ class TrainingRun:
             for total, part in zip(totals, statistics, strict=True):
                 total += part
         return totals
+
+    def save_inputs(self, chunk: Chunk, name: str) -> dict[str, Path]:
+        """Keep those that only the networks take. Returns where each is."""
+        held = [key for key in (FILTERBANK, *self.front_end.encoders) if key in chunk.inputs]
+        paths = {key: self.folder / f"{name}-{key}.npy" for key in held}
+        for key, path in paths.items():
+            np.save(path, chunk.inputs[key].astype(np.float16, copy=False))
+        return paths
 
     def states(self, batch: SpeakerBatch, tree: DecisionTree) -> np.ndarray:
         """The tied state of each run of frames in the batch's alignment."""

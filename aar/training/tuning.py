@@ -15,19 +15,22 @@ from aar.language.lexicon import Lexicon
 from aar.model.model import Model, Tuned
 from aar.progress import log, track
 from aar.recognition.confidence import UNPROVEN, calibrate
-from aar.recognition.decoder import Decoder
+from aar.recognition.decoder import Decoded, Decoder
 from aar.recognition.scores import AcousticModel, AcousticScores
 from aar.search.lattice import Lattice
 from aar.search.rescoring import ExpandedLattice, best_arcs, expand_histories, expanded_scores
 from aar.streams import STREAMS, added_streams
 from aar.text.characters import as_written
-from aar.training.dataset import SpeakerBatch, TrainingSet
+from aar.training.augmentation import Degrader, short_runs
+from aar.training.dataset import SpeakerBatch, TrainingSet, TrainingUtterance
 from aar.workers import parallel_map
 
 # Weights that change the acoustic scores, and the values tried beside the configured one.
 _TRIED = {stream.weight: stream.tried for stream in STREAMS.values() if stream.tried}
 _TRIED |= {"boundary": (0.5, 2.0, 4.0), "pause_penalty": (0.0, 15.0)}
 _AMPLE_HOURS = 0.25  # from here, an untuned model gets the confidences of a typical one
+_HARSH = -10  # dB, on the signal-to-noise ratios of training's copies
+_DEGRADED_EVERY = 2  # of the dev set's runs of utterances
 _LETTER_WEIGHT = 0.5  # a wrong word has about two wrong letters
 _LANGUAGE_FACTORS = 1.15 ** np.arange(-4, 5)
 _PENALTY_STEPS = 8.0 * np.arange(-4, 5)
@@ -74,7 +77,7 @@ def tune_presets(model: Model, dev: TrainingSet, description: str, cores: int) -
     if model.config.search.streams in ("line-search", "switch"):  # those are measured later
         model = replace(model, config=override(model.config, {"search": {"streams": "entropy"}}))
     results: list[Tuned] = []
-    configured = {"language": weights.language, "word_penalty": weights.word_penalty}
+    configured = {n: getattr(weights, n) for n in ("language", "word_penalty", "cross_entropy")}
     for preset, added in plan.items():
         log.info("Tuning %s on %s held back", preset, description)
         start = Tuned(preset, structs.replace(weights, **(configured | off | added)))
@@ -107,26 +110,51 @@ def tune(model: Model, dev: TrainingSet, names: Sequence[str], cores: int) -> Tu
         expanded = expand_histories(lattice, acoustic[start], model.ngrams, start)
         return _Trial(reference, scores, model.lexicon, lattice, expanded, acoustic)
 
-    references = [list(map(as_written, item.spoken)) for item in dev.utterances]
+    references = list(map(_reference, dev.utterances))
     scored = [scores for batch in parallel_map(score, dev.batches, cores) for scores in batch]
     pairs = zip(references, scored, strict=True)
     trials = list(track(parallel_map(lambda p: prepare(*p), pairs, cores), "Tuning", len(scored)))
     best = _best_lm_weights(trials, start)
     changes = {name: getattr(_best_acoustic(trials, options[name], best), name) for name in names}
-    return _evaluate(decoder.with_weights(structs.replace(best, **changes)), trials, cores)
+    usual = np.median(list(parallel_map(lambda scores: scores.cross_entropy, scored, cores)))
+    best = structs.replace(best, cross_entropy=round(float(usual), 2), **changes)
+    return _evaluate(decoder.with_weights(best), trials, dev, cores)
 
 
-def _evaluate(decoder: Decoder, trials: Sequence[_Trial], cores: int) -> Tuned:
-    decoded = list(parallel_map(lambda t: decoder.decode(t.scores, t.lattice), trials, cores))
-    pairs = [
-        pair
-        for trial, result in zip(trials, decoded, strict=True)
-        for pair in pair_words(trial.reference, [word.word for word in result.words])
-    ]
-    edits = count_edits(pairs)
-    right = np.array([said == recognized for said, recognized in pairs if recognized], bool)
-    calibration = calibrate(np.concatenate([result.features for result in decoded]), right)
+def _evaluate(decoder: Decoder, trials: Sequence[_Trial], dev: TrainingSet, cores: int) -> Tuned:
+    """The dev set's errors, and confidences that hold for it and for far worse recordings too."""
+    decoded = parallel_map(lambda t: decoder.decode(t.scores, t.lattice), trials, cores)
+    clean = list(zip((trial.reference for trial in trials), decoded, strict=True))
+    results = clean + _decode_degraded(decoder, dev, cores)
+    pairs = [pair_words(said, [word.word for word in result.words]) for said, result in results]
+    edits = count_edits([pair for own in pairs[: len(clean)] for pair in own])
+    right = np.array([said == found for own in pairs for said, found in own if found], bool)
+    calibration = calibrate(np.concatenate([result.features for _, result in results]), right)
     return Tuned(decoder.model.preset, decoder.weights, calibration, edits.length, edits.rate)
+
+
+def _decode_degraded(
+    decoder: Decoder, dev: TrainingSet, cores: int
+) -> list[tuple[list[str], Decoded]]:
+    """The references and words of some of the dev set, each run in a harsh condition."""
+    acoustic_model, model = decoder.acoustic_model, decoder.model
+    if not model.config.training.degraded_copies:
+        return []
+    degrader = Degrader.of(model.front_end(acoustic_model.encoders, cached=True), dev.utterances)
+
+    def decode(run: list[TrainingUtterance]) -> list[tuple[list[str], Decoded]]:
+        (chunks,) = degrader.copies(run, 1, encoded_share=1, snr_shift=_HARSH)
+        decoded = map(decoder.decode, acoustic_model.score(chunks, one_speaker=True))
+        return list(zip(map(_reference, run), decoded, strict=True))
+
+    runs = [run for batch in dev.batches for run in short_runs(batch.utterances)]
+    return [
+        pair for pairs in parallel_map(decode, runs[::_DEGRADED_EVERY], cores) for pair in pairs
+    ]
+
+
+def _reference(utterance: TrainingUtterance) -> list[str]:
+    return list(map(as_written, utterance.spoken))
 
 
 def _errors(
