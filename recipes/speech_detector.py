@@ -65,7 +65,7 @@ def train(rows, labels, epochs):
     return layers
 
 
-def show_thresholds(sources, weights, thresholds=(0, 1, 2, 3, 4), count=300):
+def show_thresholds(sources, weights, thresholds=(0, 1, 2, 3), count=300):
     scenes, totals = Scenes(sources, seed=1), np.zeros((len(thresholds), 2, 2))
     for _ in range(count):
         samples, speech = scenes.draw(2 * SCENE_ROWS, turn_seconds=(4, 12))

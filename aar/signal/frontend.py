@@ -1,7 +1,7 @@
 """The one path from audio to the streams' inputs, for training and for every kind of recognition.
 
-Resample and band-limit, cut at pauses, gain control and VAD, segment, trim, augment, and then
-compute the cepstra and the encoders' outputs from the same samples.
+Resample and band-limit, cut at pauses, remove non-speech, gain control and VAD, segment, trim,
+augment, and then compute the cepstra and the encoders' outputs from the same samples.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -14,10 +14,10 @@ from aar.files.audio import Source, read_blocks, read_samples
 from aar.signal.bandwidth import NARROW_RATE
 from aar.signal.chunks import CEPSTRA, Chunk
 from aar.signal.features import CepstralExtractor
+from aar.signal.non_speech import Block, Detect, Span, speech_parts
 from aar.signal.segmentation import find_segments
 from aar.signal.vad import cut_at_pauses, energy_vad
 
-Block = tuple[float, np.ndarray]  # seconds into the recording, and the samples from there
 Encode = Callable[[Sequence[np.ndarray]], list[np.ndarray]]  # outputs for a batch of samples
 _MARGIN = 0.3  # seconds kept before the first segment and after the last
 _LONG_PAUSE = 1.0  # seconds; the encoders get only the margins of a longer one
@@ -32,6 +32,7 @@ class FrontEnd:
     encoders: Mapping[str, Encode] = field(default_factory=dict)  # by the input that each gives
     with_cepstra: bool = True
     subsampling: int = 1  # frames for each of an encoder's outputs
+    detector: Detect | None = None  # without one, all that is loud enough is taken for speech
 
     @property
     def rate(self) -> int:
@@ -46,9 +47,18 @@ class FrontEnd:
         """An utterance whose text is known, and so must stay in one chunk."""
         return 0.0, read_samples(source, self.rate, self.band_rate)
 
-    def read(self, source: Source) -> Iterator[Block]:
-        """A recording of any length, cut at its pauses."""
-        return cut_at_pauses(read_blocks(source, self.rate, self.band_rate), self.rate)
+    def read(self, source: Source, non_speech: list[Span] | None = None) -> Iterator[Block]:
+        """A recording of any length, cut at its pauses and then as by `speech_parts`."""
+        blocks = cut_at_pauses(read_blocks(source, self.rate, self.band_rate), self.rate)
+        return self.speech_parts(blocks, non_speech)
+
+    def speech_parts(
+        self, blocks: Iterable[Block], non_speech: list[Span] | None = None
+    ) -> Iterator[Block]:
+        """Consecutive blocks less music and other sounds, whose times go into `non_speech`."""
+        if self.detector and self.segmentation.detect_speech:
+            return speech_parts(blocks, self.rate, self.detector, non_speech)
+        return iter(blocks)
 
     def chunks(
         self,

@@ -17,7 +17,7 @@ Block = tuple[float, np.ndarray]  # seconds into the recording, and the samples 
 Span = tuple[float, float]  # start and end, in seconds
 Detect = Callable[[np.ndarray, int], np.ndarray]  # samples and rate → each row's log odds of speech
 
-POSSIBLE, SURE = -1.0, 2.0  # log odds: speech is a run above the first that reaches the second
+POSSIBLE, SURE = -2.0, 1.0  # log odds: speech is a run above the first that reaches the second
 _SHORTEST = 1.0  # seconds without speech
 _MARGIN = (0.04, 0.4)  # seconds from the speech, between which the quietest place is the cut
 _FRAME = 0.02  # seconds
