@@ -21,6 +21,7 @@ from aar.search.long_alignment import ScoreBlock, align_long
 from aar.search.mismatches import Mismatch, describe, find_mismatches, matched_runs
 from aar.search.word_hmms import build_word_hmms
 from aar.signal.cmn import cmvn
+from aar.signal.non_speech import Span
 from aar.streams import PRIMARY
 from aar.text.written import WrittenText
 from aar.training.bulletins.coarse_alignment import Match, coarse_alignment
@@ -132,14 +133,15 @@ def cut_with_model(run: TrainingRun, utterances: Sequence[TrainingUtterance], mo
     for whole in long:
         text = WrittenText.parse(whole.utterance.text, model.rules)
         source, words = whole.utterance.source, run.topology.lexicon.encode(text.words)
+        non_speech: list[Span] = []
         try:
             aligned, timeline = align_recording(
-                source, words, run.topology, model, _FINISHED_FILLER, run.workers.cores
+                source, words, run.topology, model, _FINISHED_FILLER, run.workers.cores, non_speech
             )
         except AarError as error:
             log.warning("%s (left out)", error)
             continue
-        bulletin = Bulletin(whole, text, words, timeline, paths=[])
+        bulletin = Bulletin(whole, text, words, timeline, paths=[], non_speech=non_speech)
         mismatches = find_mismatches(aligned, timeline.speech)
         matched.append(_Matched(bulletin, find_matches(bulletin, aligned, mismatches), mismatches))
     return _trusted(short, matched)
@@ -162,7 +164,8 @@ def _trusted(short: list[TrainingUtterance], matched: Sequence[_Matched]) -> Cut
             cut.left_out.append(leave_out(bulletin.whole, "its text could not be followed", fix))
             continue
         cut.utterances.extend(as_utterance(bulletin, match) for match in matches)
-        described = (describe(m, bulletin.seconds, bulletin.text) for m in mismatches)
+        described = [describe(m, bulletin.seconds, bulletin.text) for m in mismatches]
+        described = sorted(described + bulletin.describe_non_speech(), key=lambda d: d.start)
         cut.left_out.extend(LeftOut(bulletin.whole.utterance.name, d) for d in described)
     return cut
 
