@@ -21,6 +21,7 @@ segmentation:
   longest_ms: 180         # the second level re-cuts segments longer than this
   shortest_ms: 80
   pause_ms: 250           # a quiet stretch this long is a pause, and in no segment
+  detect_speech: true     # leave out music and other sounds; false for songs and chant
 
 units:
   tied: true              # share states through a decision tree; false: each syllable has its own

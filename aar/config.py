@@ -71,6 +71,7 @@ class SegmentationSettings(Settings, frozen=True):
     longest_ms: Positive
     shortest_ms: Annotated[float, Meta(ge=10, le=1000)]
     pause_ms: Positive
+    detect_speech: bool
 
 
 class UnitSettings(Settings, frozen=True):

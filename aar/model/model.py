@@ -19,6 +19,7 @@ from aar.errors import AarError
 from aar.language.lexicon import Lexicon
 from aar.language.ngrams import Ngrams
 from aar.language.subwords import BOUNDARY_MARK, written_syllables
+from aar.neural.speech_detector import speech_log_odds
 from aar.neural.tdnn import SUBSAMPLING, Layers, Tdnn
 from aar.signal.features import CepstralExtractor
 from aar.signal.frontend import FrontEnd
@@ -94,6 +95,9 @@ class Model:
     def configured(self, changed: Config) -> Model:
         """With those of these settings that can change after training."""
         sections = {name: getattr(changed, name) for name in ("search", "mec", "weights")}
+        sections["segmentation"] = structs.replace(
+            self.config.segmentation, detect_speech=changed.segmentation.detect_speech
+        )
         encoders = dict(self.encoders)
         for stream in (stream for stream in NNET_STREAMS if stream.encoded):
             if stream.is_on(changed.weights) and stream.input not in encoders:
@@ -187,4 +191,11 @@ def make_front_end(
     encode = encode_cached if cached else EncoderIdentity.encode
     rate, step = config.features.rate, SUBSAMPLING * extractor.step
     bound = {name: partial(encode, e, rate=rate, step=step) for name, e in encoders.items()}
-    return FrontEnd(extractor, config.segmentation, recorded_rate, bound, subsampling=SUBSAMPLING)
+    return FrontEnd(
+        extractor,
+        config.segmentation,
+        recorded_rate,
+        bound,
+        subsampling=SUBSAMPLING,
+        detector=speech_log_odds,
+    )

@@ -24,6 +24,7 @@ from aar.search.mismatches import describe, find_mismatches, mismatched_words, w
 from aar.search.word_hmms import build_word_hmms
 from aar.signal.chunks import Chunk, Timeline
 from aar.signal.frontend import Block
+from aar.signal.non_speech import Span
 from aar.text.written import WrittenText
 from aar.transcript import TimedSyllable, TimedWord, Transcript
 from aar.workers import count_cores, parallel_map
@@ -81,7 +82,13 @@ def align(
 
 
 def align_recording(
-    source: Source, words: np.ndarray, topology: Topology, model: Model, filler: float, cores: int
+    source: Source,
+    words: np.ndarray,
+    topology: Topology,
+    model: Model,
+    filler: float,
+    cores: int,
+    non_speech: list[Span] | None = None,
 ) -> tuple[list[WordAlignment | None], Timeline]:
     """Where each of these words of the topology's lexicon is said, in the timeline's frames."""
     hmms = build_word_hmms(topology, model.acoustics.tree, model.acoustics.self_loops)
@@ -92,7 +99,7 @@ def align_recording(
         return deque(acoustic_model.score(front_end.chunks(window), one_speaker=False))
 
     def one_by_one() -> Iterator[AcousticScores]:
-        grouped = windows(front_end.read(source), read_header(source)[0])
+        grouped = windows(front_end.read(source, non_speech), read_header(source)[0])
         for scored in track(parallel_map(score, grouped, cores), "Aligning"):
             while scored:  # each chunk's scores are freed once they are used
                 chunks.append(scored[0].chunk)
