@@ -10,6 +10,7 @@ from aar.config import LEXICONS, Settings
 from aar.errors import AarError
 from aar.files.text import read_yaml, to_record
 from aar.text.characters import ALL_APOSTROPHES, script_of
+from aar.text.numerals import decimal_marks, number_language
 from aar.text.orthography import Case, Orthography, as_normalised, with_letters, without_letters
 from aar.text.unicode_tables import IDEOGRAPHS, unicode_table
 
@@ -21,6 +22,7 @@ ALPHABET_VOWELS = (
 )
 _ALPHABET_GLIDES = "hlrwjрльъλρ"
 _DOTLESS_I_LANGUAGES = ("tr", "tur", "az", "aze", "azj", "crh", "gag", "tt", "tat")
+_ONE_LANGUAGE_SCRIPTS = {"Tamil": "ta"}  # any other script does not tell whose numerals it holds
 
 
 class Rules(Settings, frozen=True):
@@ -43,6 +45,8 @@ class Rules(Settings, frozen=True):
     alphabetic: bool = False  # the general rule holds, even though there are `letters`
     hiatus: bool | None = None  # adjacent vowels are two syllables; None: unless alphabetic
     orthography: Orthography = Orthography(apostrophes="'", folded=True)
+    numbers: str = ""  # the language that numerals are spelled out in; "" leaves them
+    listed_numerals: tuple[str, ...] = ()  # these stay, since the user gave their pronunciations
 
 
 class _RuleFile(Settings, frozen=True):
@@ -65,6 +69,7 @@ class _RuleFile(Settings, frozen=True):
     hiatus: bool | None = None
     case: Case | None = None
     not_letters: list[str | int] = []
+    numbers: str = ""
 
 
 def choose_rules(
@@ -76,7 +81,25 @@ def choose_rules(
     """
     inferred = inferred or Orthography()
     if language and language.lower().endswith((".yaml", ".yml")):
-        return _load(Path(language), script, inferred)
+        rules = _load(Path(language), script, inferred)
+        return _with_numbers(rules, _read(Path(language)).numbers, language)
+    rules = _for_code(script, language, inferred)
+    spoken = language or _ONE_LANGUAGE_SCRIPTS.get(rules.script, "")
+    return replace(rules, numbers=number_language(spoken, rules.script))
+
+
+def _with_numbers(rules: Rules, language: str, source: object) -> Rules:
+    """A file's own `numbers`. It never inherits them: it may extend another language's rules."""
+    numbers = number_language(language, rules.script)
+    if language and not numbers:
+        raise AarError(
+            f"{source}: there are no number words for `{language}` in {rules.script} script; "
+            "remove `numbers`, and spell numerals out in the text"
+        )
+    return replace(rules, numbers=numbers)
+
+
+def _for_code(script: str, language: str | None, inferred: Orthography) -> Rules:
     bundled = _bundled()
     code = re.split("[-_]", (language or "").lower())[0]
     if code in bundled:
@@ -107,6 +130,8 @@ def check_rules(rules: Rules, source: object) -> None:
         raise AarError(f"{source}: the rules name no script; give one, such as Latin")
     if not re.fullmatch(f"[{ALL_APOSTROPHES}]+", orthography.apostrophes):
         raise AarError(f"{source}: `apostrophes` must be one or more apostrophes; correct it")
+    if rules.numbers and rules.numbers not in decimal_marks():
+        raise AarError(f"{source}: there are no number words for `{rules.numbers}`; upgrade aar")
     if any(map(str.isspace, orthography.medial)):
         raise AarError(f"{source}: a space cannot be a letter; remove it from `medial`")
 

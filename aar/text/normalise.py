@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 from aar.files.notes import NOTE, spoken_text
 from aar.text.characters import (
@@ -16,9 +16,11 @@ from aar.text.characters import (
     script_of,
 )
 from aar.text.g2p_rules import Rules
+from aar.text.numerals import speller
 from aar.text.orthography import Orthography, cased
 
 _LONGEST_QUOTE = 300  # words
+_REMEMBERED_NUMERALS = 4096
 _CLOSERS = {"‘": "’", "‛": "’", "`": "'"}
 _VANISHING = "՛՜՞"  # Armenian sets its punctuation over a word's stressed vowel
 # Encodings of one spelling that Unicode's normal forms keep apart.
@@ -32,13 +34,17 @@ _OLD_SPELLING = re.compile("|".join(_SAME_LETTER))
 _FINAL_SIGMA = re.compile(r"(?<=\w)Σ(?!\w)")
 _APOSTROPHE = re.compile(f"[{ALL_APOSTROPHES}]")
 _JOINER = re.compile(f"[{JOINERS}]+")
+_NUMERAL = re.compile(rf"(?<!\S)([{APOSTROPHES}]*+)(\d[\d.,]*+)(?=[{APOSTROPHES}]*+(?!\S))")
 _JOINING_SCRIPTS = ("Arabic", "Syriac", "Mongolian", "Nko", "Adlam", "Sinhala")
 _OF_NO_SCRIPT = ("Combining", "Modifier", "Superscript", "Variation", "?")
 _VIRAMA = 9  # its combining class
 
 
 def normalise(text: str, rules: Rules | None = None) -> list[str]:
-    """The spoken words of `text`, as spelled, but in lower case and without punctuation."""
+    """The spoken words of `text`, as spelled, but in lower case and without punctuation.
+
+    Numerals are spelled out, if the rules name a language for them.
+    """
     tokeniser = normaliser(rules)
     text = spoken_text(text)
     words = tokeniser.split(text)
@@ -48,7 +54,9 @@ def normalise(text: str, rules: Rules | None = None) -> list[str]:
 
 
 def normaliser(rules: Rules | None) -> Normaliser:
-    return _normaliser(rules.orthography if rules else Orthography())
+    if not rules:
+        return _normaliser(Orthography())
+    return _normaliser(rules.orthography, rules.numbers, rules.listed_numerals)
 
 
 def main_script(sentences: Iterable[list[str]]) -> str | None:
@@ -112,8 +120,9 @@ def _punctuation(char: str) -> str:
 class Normaliser:
     """`split` cuts any part of a text; `unquote` then needs a whole run of its words."""
 
-    def __init__(self, orthography: Orthography):
-        self._orthography = orthography
+    def __init__(self, orthography: Orthography, numbers: str = "", listed: tuple[str, ...] = ()):
+        self._orthography, self._numbers, self._listed = orthography, numbers, frozenset(listed)
+        self._spelled = lru_cache(_REMEMBERED_NUMERALS)(self._spell)
         self._characters = _Characters(orthography)
         self._first = next((char for char in orthography.initial if char in ALL_APOSTROPHES), "")
         others = set(ALL_APOSTROPHES) - set(orthography.apostrophes)
@@ -151,7 +160,13 @@ class Normaliser:
         if symbols := self._symbols:
             text = self._letterless.sub(lambda found: symbols.sub(" ", found[0]).strip(".,"), text)
             text = self._misplaced.sub(lambda found: found[1] or " ", text)
+        if self._numbers:
+            text = _NUMERAL.sub(lambda found: found[1] + self._spelled(found[2]), text)
         return text.split()
+
+    def _spell(self, numeral: str) -> str:
+        spelled = None if numeral in self._listed else speller(self._numbers).spell(numeral)
+        return " ".join(self.unquote(self.split(spelled))) if spelled else numeral
 
     def unquote(self, words: list[str]) -> list[str]:
         """The same words without quotation marks, so some are empty. funds' keeps its mark."""

@@ -6,6 +6,8 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from aar.errors import AarError
 from aar.files.pronunciations import read_pronunciations
 from aar.files.text import PathName
@@ -136,10 +138,12 @@ def make_syllabifier(
         raise AarError(f"{corpus}: there are no letters in the text; write the words out")
     rules = choose_rules(script or "Latin", language, orthography)
     listed: dict[str, list[str]] = {}
+    unspelled = replace(rules, numbers="")
     for word, phones in read_pronunciations(pronunciations) if pronunciations else []:
-        if len(forms := normalise(word, rules)) == 1:  # an entry of several words can never be met
+        if len(forms := normalise(word, unspelled)) == 1:  # one of several words is never met
             listed.setdefault(forms[0], [phone.lower() for phone in phones])
-    return Syllabifier(rules, listed)
+    numerals = tuple(word for word in listed if rules.numbers and word[0].isdecimal())
+    return Syllabifier(replace(rules, listed_numerals=numerals), listed)
 
 
 def syllables(
