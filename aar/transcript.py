@@ -1,6 +1,6 @@
 """What recognition and segmentation return. Times are in seconds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 
@@ -25,6 +25,35 @@ class TimedWord:
     confidence: float  # from 0 to 1
     syllables: list[TimedSyllable]
     doubtful: bool | None = None  # only alignment says
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A stretch in which one person speaks."""
+
+    start: float
+    end: float
+    speaker: str  # S1, S2 and so on, within one recording
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """One of a transcript's `segments`."""
+
+    words: list[TimedWord]  # in written form
+    speaker: str | None = None  # alignment and live input do not tell speakers apart
+
+    @property
+    def start(self) -> float:
+        return self.words[0].start
+
+    @property
+    def end(self) -> float:
+        return self.words[-1].end
+
+    @property
+    def text(self) -> str:
+        return " ".join(word.word for word in self.words)
 
 
 @dataclass(frozen=True)
@@ -74,7 +103,13 @@ class Transcript:
     doubtful: list[Doubtful] | None = None  # only alignment looks for these
     alternatives: list[Alternative] | None = None  # these two are made on request
     lattice: WordLattice | None = None
-    id: str | None = None  # in CTM and SLF, if not the file's stem
+    id: str | None = None  # in CTM, RTTM and SLF, if not the file's stem
+    turns: list[Turn] = field(default_factory=list)
+    segments: list[Sentence] = field(default_factory=list)
+
+    def in_written_form(self) -> Transcript:
+        """With the segments' words in place of those that were spoken."""
+        return replace(self, words=[word for segment in self.segments for word in segment.words])
 
     @property
     def text(self) -> str:

@@ -13,7 +13,7 @@ from aar.adaptation import lm
 from aar.adaptation.acoustic import adapt_acoustics
 from aar.config import Overrides
 from aar.errors import AarError
-from aar.files.text import PathName
+from aar.files.text import PathName, read_lines
 from aar.model.model import Model
 from aar.model.storage import check_destination, open_model, save_model
 from aar.training import messages, texts
@@ -56,12 +56,13 @@ def adapt(
     new = open_model(model, None, config)
     if arpa:
         new = lm.use_arpa(new, Path(arpa))
+    lines = read_lines(Path(text)) if text else []
     if text:
-        new = lm.add_text(new, texts.read_sentences(Path(text), new.rules), text)
+        new = lm.add_text(new, texts.to_sentences(lines, new.rules, text), text)
     if words:
         listed = [word for line in texts.read_sentences(Path(words), new.rules) for word in line]
         new = lm.add_words(new, listed, words)
-    left_out: list[LeftOut] = []
+    left_out, recordings = list[LeftOut](), []
     if corpus:
         checked = check_with(
             corpus, lambda _: new.syllabifier, new.config, workers.cores, tier, channel
@@ -69,9 +70,11 @@ def adapt(
         messages.announce(checked, corpus)
         with tempfile.TemporaryDirectory(prefix="aar-") as folder, threadpool_limits(1, "blas"):
             new, dropped = adapt_acoustics(new, checked.recordings, Path(folder), workers, corpus)
-        left_out = checked.left_out + dropped
+        left_out, recordings = checked.left_out + dropped, checked.recordings
         sentences = texts.transcript_sentences(checked.recordings, LONG_SECONDS, new.rules)
         new = lm.add_text(new, sentences, corpus)
+    conventions = new.conventions + texts.conventions_of(recordings, lines, new.rules)
+    new = replace(new, conventions=conventions)
     tuned = [
         structs.replace(tuning, weights=new.config.weights) if tuning is new.tuning else tuning
         for tuning in new.tuned

@@ -3,6 +3,7 @@
 examples:
   aar recognize talk.wav
   aar recognize *.wav --model my-model --format srt -o subtitles
+  aar recognize interview.mp3 --written --speakers 2 --format json
   arecord -q -f cd | aar recognize -
 """
 
@@ -23,12 +24,14 @@ from aar.files.names import output_paths, recording_ids
 from aar.files.text import check_new, file_identity, write_new
 from aar.files.writers import RECOGNITION_WRITERS, named_text
 from aar.progress import log
-from aar.transcript import TimedWord, Transcript
+from aar.transcript import TimedWord
 
 if TYPE_CHECKING:
     from aar.files.audio import Source
 
 _ONE_A_FILE = ("srt", "vtt", "textgrid", "nbest", "slf")
+_WITH_SEGMENTS = ("json", "srt", "vtt", "textgrid")
+_SPOKEN_ONLY = ("nbest", "slf")
 _LIVE = ("txt", "json", "ctm")
 _NBEST = 10
 
@@ -38,6 +41,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_model_options(parser)
     add_channel_option(parser)
     parser.add_argument("--format", type=str.lower, choices=RECOGNITION_WRITERS, default="txt")
+    about = "give the words their written form: capitals, end marks and digits"
+    parser.add_argument("--written", action="store_true", help=about)
+    about = "how many people speak in each recording (default: found from the voices)"
+    parser.add_argument("--speakers", type=int, metavar="N", help=about)
     about = f"texts to list, with --format json or nbest (default for nbest: {_NBEST})"
     parser.add_argument("--nbest", type=int, metavar="N", help=about)
     about = "the pipe holds bare 16-bit mono samples at this rate, and not WAV"
@@ -54,6 +61,8 @@ def run(options: Namespace) -> int:
         raise AarError("--rate is for a pipe, since a file says its own; leave it out")
     if options.nbest is not None and options.format not in ("json", "nbest"):
         raise AarError(f"{options.format} holds one text; use --nbest with --format json or nbest")
+    if options.written and options.format in _SPOKEN_ONLY:
+        raise AarError(f"{options.format} holds words as they are spoken; leave out --written")
     if not options.output and len(options.audio) > 1 and options.format in _ONE_A_FILE:
         raise AarError(f"{options.format} holds one recording in a file; add -o DIR")
     return _run_files(options)
@@ -64,7 +73,7 @@ def _run_files(options: Namespace) -> int:
     targets = output_paths(options.audio, options.output, suffix) if options.output else {}
     names = options.audio
     ids = recording_ids(names)
-    if targets or options.format == "ctm":  # a file that is given twice has one output and one id
+    if targets or options.format in ("ctm", "rttm"):  # a file given twice has one output and id
         names = list({ids[name]: name for name in names}.values())
     inputs = {file_identity(name) for name in [*names, options.config] if name}
     usable = [
@@ -78,6 +87,9 @@ def _run_files(options: Namespace) -> int:
         [source for _, source in usable],
         nbest=options.nbest or (_NBEST if options.format == "nbest" else 0),
         lattice=options.format == "slf",
+        speaker_count=options.speakers,
+        written=options.written,
+        segments=options.format in _WITH_SEGMENTS,
     )
     listed = options.format == "txt" and len(names) > 1 and not targets
     writer = named_text if listed else RECOGNITION_WRITERS[options.format]
@@ -119,13 +131,16 @@ def _run_live(options: Namespace) -> int:
 
     if len(options.audio) > 1 or options.output or options.nbest or options.format not in _LIVE:
         raise AarError(f"give `-` alone, with no -o or --nbest, and as {' or '.join(_LIVE)}")
+    if options.speakers is not None:
+        raise AarError("live input does not tell speakers apart; leave out --speakers")
     rate, blocks = read_pipe(sys.stdin.fileno(), options.rate, options.channel)
-    live = open_recognizer(options).live(rate)
-    writer = RECOGNITION_WRITERS[options.format]
+    recognizer = open_recognizer(options)
+    live, writer = recognizer.live(rate), RECOGNITION_WRITERS[options.format]
 
     def show(utterances: list[list[TimedWord]]) -> None:
         for words in utterances:
-            sys.stdout.write(writer(Transcript("-", words[-1].end, words)))
+            transcript = recognizer.transcript(words, written=options.written)
+            sys.stdout.write(writer(replace(transcript, path="-")))
 
     try:
         for block in blocks:

@@ -159,7 +159,8 @@ def _score_corpus(corpus: Corpus, recognizer: Recognizer, alone: bool) -> Score:
     model, items = recognizer.model, corpus.utterances
     references = [parse_reference(item.text, model.rules, item.name) for item in items]
     speakers = None if alone else [item.speaker for item in items]
-    results = recognizer.recognize_all([item.source for item in items], speakers=speakers)
+    sources = [item.source for item in items]
+    results = recognizer.recognize_all(sources, speakers=speakers, segments=False)
     scored, faults = [], list(corpus.faults)
     for item, reference, result in zip(items, references, results, strict=True):
         hypothesis, confidences = [], []

@@ -1,6 +1,5 @@
 """Write transcripts and segments in the formats that other programs open."""
 
-import html
 import json
 import re
 from collections.abc import Callable, Sequence
@@ -8,10 +7,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from aar.files.names import as_id
+from aar.files.subtitles import srt, vtt
 from aar.progress import CONTROL_CHARACTER
-from aar.transcript import Doubtful, Segment, TimedWord, Transcript
-
-_CUE_LETTERS, _CUE_SECONDS, _CUE_PAUSE = 42, 6.0, 0.7
+from aar.transcript import Doubtful, Segment, Transcript
 
 _Label = tuple[float, float, str]  # start, end and text
 
@@ -37,6 +35,11 @@ def _labels(labels: list[_Label]) -> str:
 def _json(transcript: Transcript) -> str:
     words = [{k: v for k, v in asdict(word).items() if v is not None} for word in transcript.words]
     content: dict[str, object] = {"path": transcript.path, "text": transcript.text, "words": words}
+    content["segments"] = [
+        {"start": s.start, "end": s.end, "speaker": s.speaker, "text": s.text}
+        for s in transcript.segments
+    ]
+    content["turns"] = [asdict(turn) for turn in transcript.turns]
     if transcript.doubtful is not None:
         content["doubtful"] = [asdict(doubt) for doubt in transcript.doubtful]
     if transcript.alternatives is not None:
@@ -94,42 +97,14 @@ def _ctm(transcript: Transcript) -> str:
     )
 
 
-def _srt(transcript: Transcript) -> str:
-    lines = []
-    for number, (start, end, text) in enumerate(_cues(transcript.words), 1):
-        # SRT has no escapes, so an invisible word joiner breaks up what would be markup.
-        inert = re.sub(r"<|\{|--(?=>)", "\\g<0>\u2060", text)
-        lines.append(f"{number}\n{_clock(start, ',')} --> {_clock(end, ',')}\n{inert}\n\n")
-    return "".join(lines)
-
-
-def _vtt(transcript: Transcript) -> str:
-    return "WEBVTT\n\n" + "".join(
-        f"{_clock(start, '.')} --> {_clock(end, '.')}\n{html.escape(text, quote=False)}\n\n"
-        for start, end, text in _cues(transcript.words)
+def _rttm(transcript: Transcript) -> str:
+    """NIST's Rich Transcription Time Marked format."""
+    name = _short_name(transcript)
+    return "".join(
+        f"SPEAKER {name} 1 {turn.start:.3f} {turn.end - turn.start:.3f} "
+        f"<NA> <NA> {as_id(turn.speaker)} <NA> <NA>\n"
+        for turn in transcript.turns
     )
-
-
-def _cues(words: Sequence[TimedWord]) -> list[_Label]:
-    """The lines of subtitle, broken at pauses."""
-    cues: list[_Label] = []
-    for word in (word for word in words if word.end > word.start):
-        if cues and _fits_cue(word, *cues[-1]):
-            start, _, text = cues[-1]
-            cues[-1] = (start, word.end, f"{text} {word.word}")
-        else:
-            cues.append((word.start, word.end, word.word))
-    return cues
-
-
-def _fits_cue(word: TimedWord, start: float, end: float, text: str) -> bool:
-    is_in_time = word.start - end <= _CUE_PAUSE and word.end - start <= _CUE_SECONDS
-    return is_in_time and len(text) + len(word.word) < _CUE_LETTERS
-
-
-def _clock(seconds: float, point: str) -> str:
-    whole, milliseconds = divmod(round(seconds * 1000), 1000)
-    return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{point}{milliseconds:03}"
 
 
 def _transcript_textgrid(transcript: Transcript) -> str:
@@ -146,6 +121,9 @@ def _transcript_textgrid(transcript: Transcript) -> str:
                 first, last, earlier = tiers["doubtful"].pop()
                 start, end, text = min(first, start), max(last, end), f"{earlier}; {text}"
             tiers["doubtful"].append((start, max(end, round(start + 0.01, 3)), text))
+    else:
+        tiers["speakers"] = [(turn.start, turn.end, turn.speaker) for turn in transcript.turns]
+    tiers["sentences"] = [(s.start, s.end, s.text) for s in transcript.segments]
     return _textgrid(tiers, transcript.seconds)
 
 
@@ -177,12 +155,12 @@ def _indented(depth: int, *lines: str) -> list[str]:
 TRANSCRIPT_WRITERS: dict[str, Callable[[Transcript], str]] = {
     "txt": _text,
     "json": _json,
-    "srt": _srt,
-    "vtt": _vtt,
+    "srt": srt,
+    "vtt": vtt,
     "ctm": _ctm,
     "textgrid": _transcript_textgrid,
 }
-RECOGNITION_WRITERS = TRANSCRIPT_WRITERS | {"nbest": _nbest, "slf": _slf}
+RECOGNITION_WRITERS = TRANSCRIPT_WRITERS | {"nbest": _nbest, "slf": _slf, "rttm": _rttm}
 SEGMENT_FORMATS = ("txt", "json", "textgrid")
 
 

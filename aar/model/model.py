@@ -24,6 +24,7 @@ from aar.signal.features import CepstralExtractor
 from aar.signal.frontend import FrontEnd
 from aar.streams import NNET_STREAMS
 from aar.text.characters import as_written
+from aar.text.conventions import Conventions
 from aar.text.g2p_rules import Rules
 from aar.text.normalise import normalise
 from aar.text.syllables import Syllabifier
@@ -76,6 +77,7 @@ class Model:
     acoustics: Acoustics
     encoders: dict[str, EncoderIdentity]  # by the input that each gives
     documents: dict[str, bytes] = field(default_factory=dict)  # its card and licences, by file name
+    conventions: Conventions = field(default_factory=Conventions)  # of its texts' written form
 
     @property
     def tuning(self) -> Tuned:

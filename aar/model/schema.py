@@ -26,6 +26,7 @@ from aar.model.model import Acoustics, Model, Summary, Tuned
 from aar.neural.denominator import DenominatorGraph
 from aar.neural.tdnn import Layers, Tdnn
 from aar.streams import GMM_STREAMS, NNET_STREAMS, STREAMS
+from aar.text.conventions import Conventions
 from aar.text.g2p_rules import Rules
 
 Plain = dict[str, Any]  # what YAML holds
@@ -187,6 +188,7 @@ def from_stored(plain: Plain, arrays: Arrays, source: object) -> Model:
         ngrams=Ngrams(**_fields(arrays, "ngrams.", _NGRAMS)),
         acoustics=_acoustics(structure, arrays),
         encoders={name: _encoder(name, description, config, arrays) for name in structure.encoders},
+        conventions=_conventions(arrays),
         **_fields(arrays, "", _MODEL),
     )
 
@@ -236,6 +238,9 @@ def _to_arrays(model: Model) -> Arrays:
     }
     for section, encoder in model.encoders.items():
         arrays |= {f"{section}.{name}": values for name, values in encoder.constants.items()}
+    if model.conventions != Conventions():
+        encoded = msgspec.json.encode(model.conventions, order="sorted")
+        arrays["conventions"] = np.frombuffer(encoded, np.uint8)
     return arrays | {
         "pronunciations": _from_lines(model.pronunciations),
         "lexicon.words": _from_lines(model.lexicon.words),
@@ -268,6 +273,15 @@ def _acoustics(structure: _Structure, arrays: Arrays) -> Acoustics:
         nnets=nnets,
         **_fields(arrays, "acoustics.", _ACOUSTICS),
     )
+
+
+def _conventions(arrays: Arrays) -> Conventions:
+    if "conventions" not in arrays:  # its texts were bare words
+        return Conventions()
+    try:
+        return msgspec.json.decode(arrays["conventions"].tobytes(), type=Conventions)
+    except msgspec.DecodeError as error:
+        raise ValueError(f"its `conventions` cannot be read: {error}") from None
 
 
 def _encoder(

@@ -15,6 +15,7 @@ from aar.language.ngrams import Ngrams
 from aar.model.model import Model
 from aar.neural.tdnn import DILATIONS, SUBSAMPLING, Tdnn
 from aar.streams import GMM_STREAMS, NNET_STREAMS, PAIRED
+from aar.text.conventions import is_sound
 
 Shape = tuple[int | None, ...]  # None: any length
 _FLOATS, _INTEGERS, _FLAGS = (np.float32, np.float64), (np.int32, np.int64), (np.bool_,)
@@ -26,6 +27,7 @@ def validate(model: Model) -> None:
     _features(model)
     _lexicon(model.lexicon)
     _ngrams(model.ngrams, len(model.lexicon.words))
+    _require("conventions", is_sound(model.conventions))
     _tree(model)
     _floats("loops", acoustics.self_loops, (states,), above=0)
     _require("loops", (acoustics.self_loops < 1).all())

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,13 +19,14 @@ from aar.model.storage import open_model
 from aar.progress import log, track
 from aar.recognition.batching import windows
 from aar.recognition.scores import AcousticModel, AcousticScores
+from aar.recognition.sentences import sentence_spans
 from aar.search.long_alignment import ScoreBlock, WordAlignment, align_long
 from aar.search.mismatches import describe, find_mismatches, mismatched_words, with_outliers
 from aar.search.word_hmms import build_word_hmms
 from aar.signal.chunks import Chunk, Timeline
 from aar.signal.frontend import Block
 from aar.text.written import WrittenText
-from aar.transcript import TimedSyllable, TimedWord, Transcript
+from aar.transcript import Sentence, TimedSyllable, TimedWord, Transcript
 from aar.workers import count_cores, parallel_map
 
 _FILLER = 0.45  # see `search.long_alignment`; lenient, since `with_outliers` then judges each word
@@ -77,7 +78,15 @@ def align(
     mismatches = with_outliers(mismatches, aligned, lexicon.spoken[numbers])
     words = list(_timed_words(written, aligned, mismatched_words(mismatches), timeline, model))
     doubtful = [describe(mismatch, timeline.seconds, written) for mismatch in mismatches]
-    return Transcript(path, seconds, words, doubtful)
+    return Transcript(path, seconds, words, doubtful, segments=_sentences(written, words))
+
+
+def _sentences(written: WrittenText, words: list[TimedWord]) -> list[Sentence]:
+    """They end where the text's own lines and sentences do."""
+    opens = written.breaks[written.owners.searchsorted(np.arange(len(words)))]
+    pauses = [0.0, *(b.start - a.end for a, b in pairwise(words))]
+    odds = np.where(opens, np.inf, np.tanh(pauses) - 1)  # if one is too long, at its longest pause
+    return [Sentence(words[span]) for span in sentence_spans(words, odds)]
 
 
 def align_recording(

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from aar.config import DEFAULT_MODEL, Overrides
@@ -12,11 +13,12 @@ from aar.files.text import PathName
 from aar.model.model import Model
 from aar.model.storage import open_model
 from aar.recognition.batching import BatchDecoder
-from aar.recognition.decoder import Decoder
+from aar.recognition.decoder import Decoded, Decoder
 from aar.recognition.lattice_output import Rescored, alternatives, join_lattices
 from aar.recognition.live import LiveRecognizer
 from aar.recognition.scores import AcousticModel
-from aar.transcript import Arc, Transcript
+from aar.recognition.sentences import SentenceWriter
+from aar.transcript import Arc, TimedWord, Transcript, Turn
 from aar.workers import Workers
 
 if TYPE_CHECKING:
@@ -48,6 +50,7 @@ class Recognizer:
         self.model = open_model(model, preset, config, {"search": chosen})
         self.decoder = Decoder(AcousticModel(self.model).load())
         self._batches = BatchDecoder(self.decoder, workers)
+        self._sentences = SentenceWriter(self.model)
 
     def describe(self) -> str:
         """The preset, the scorer, and the weights in use."""
@@ -64,13 +67,20 @@ class Recognizer:
         channel: int | None = None,
         nbest: int = 0,
         lattice: bool = False,
+        speaker_count: int | None = None,
+        written: bool = False,
     ) -> Transcript:
         """The words in a file (a path, an open file or bytes), or in samples at `rate` Hz.
 
         `channel`, from 1, takes one channel and not the mix.
         `nbest` asks for that many `alternatives`, and `lattice` for the lattice.
+        `speaker_count` is how many people speak, if that is known.
+        `written` gives `words` and `text` the written form that `segments` always has.
         """
-        (result,) = self.recognize_all([audio], rate, channel=channel, nbest=nbest, lattice=lattice)
+        (result,) = self.recognize_all(
+            [audio], rate, channel=channel, nbest=nbest, lattice=lattice,
+            speaker_count=speaker_count, written=written,
+        )  # fmt: skip
         if isinstance(result, AarError):
             raise result
         return result
@@ -84,28 +94,59 @@ class Recognizer:
         channel: int | None = None,
         nbest: int = 0,
         lattice: bool = False,
+        speaker_count: int | None = None,
+        written: bool = False,
+        segments: bool = True,
     ) -> Iterator[Transcript | AarError]:
         """A result for each recording, in order; a bad one gives its error and stops no other.
 
         Recordings with the same speaker are adapted together, which makes fewer errors.
+        `speaker_count` holds for each recording. `segments=False` saves the time of finding those.
         """
         if not 0 <= nbest <= MOST_ALTERNATIVES:
             raise AarError(f"nbest is {nbest}; ask for up to {MOST_ALTERNATIVES}")
+        check_speaker_count(speaker_count)
         sources = [as_source(item, rate, channel) for item in audio]
         seconds = list(map(_length, sources))
-        results = self._batches.decode(sources, seconds, speakers, bool(nbest or lattice))
-        for item, length, parts in zip(audio, seconds, results, strict=True):
-            if isinstance(parts, AarError):
-                yield parts
+        results = self._decode(sources, seconds, speakers, bool(nbest or lattice), speaker_count)
+        for item, source, length, result in zip(audio, sources, seconds, results, strict=True):
+            if isinstance(result, AarError):
+                yield result
+                continue
+            parts, turns = result
+            words = [word for part in parts for word in part.words]
+            try:
+                sentences = self._sentences(words, turns, source) if segments or written else []
+            except AarError as error:  # the file was read again, for its pitch
+                yield error
                 continue
             rescored = [Rescored(part, self.model) for part in parts] if nbest or lattice else []
-            yield Transcript(
+            transcript = Transcript(
                 os.fspath(item) if isinstance(item, str | os.PathLike) else None,
                 length,
-                [word for part in parts for word in part.words],
+                words,
                 alternatives=alternatives(rescored, self.model, nbest) if nbest else None,
                 lattice=join_lattices(rescored, self.model) if lattice else None,
+                turns=turns,
+                segments=sentences,
             )
+            yield transcript.in_written_form() if written else transcript
+
+    def _decode(
+        self,
+        sources: list[Source],
+        seconds: list[float],
+        speakers: Sequence[str] | None,
+        lattices: bool,
+        speaker_count: int | None,
+    ) -> Iterator[tuple[list[Decoded], list[Turn]] | AarError]:
+        """Each recording's decoded chunks, and one turn that covers them."""
+        for parts in self._batches.decode(sources, seconds, speakers, lattices):
+            if isinstance(parts, AarError):
+                yield parts
+            else:
+                words = [word for part in parts for word in part.words]
+                yield parts, [Turn(words[0].start, words[-1].end, "S1")] if words else []
 
     def lattice(
         self, audio: Audio, rate: int | None = None, *, channel: int | None = None
@@ -126,6 +167,20 @@ class Recognizer:
         """Something to feed with blocks of samples at `rate` Hz, as they arrive."""
         return LiveRecognizer(self.decoder, rate)
 
+    def transcript(self, words: list[TimedWord], *, written: bool = False) -> Transcript:
+        """Words from `live`, with their `segments`. The last word ends a sentence."""
+        seconds = words[-1].end if words else 0.0
+        transcript = Transcript(None, seconds, words, segments=self._sentences(words))
+        return transcript.in_written_form() if written else transcript
+
+
+def check_speaker_count(count: object) -> None:
+    is_positive = isinstance(count, Integral) and int(count) > 0
+    if count is not None and (not is_positive or isinstance(count, bool)):
+        raise AarError(
+            f"the number of speakers is {count!r}; give a whole number from 1, or leave it out"
+        )
+
 
 def _length(source: Source) -> float:
     """Seconds, or 0 for a bad recording, which is reported when it is read."""
@@ -140,7 +195,11 @@ def recognize(
     rate: int | None = None,
     *,
     channel: int | None = None,
+    speaker_count: int | None = None,
+    written: bool = False,
     **options: Any,
 ) -> Transcript:
     """Recognize one recording. For several, make a `Recognizer` once."""
-    return Recognizer(model, **options).recognize(audio, rate, channel=channel)
+    return Recognizer(model, **options).recognize(
+        audio, rate, channel=channel, speaker_count=speaker_count, written=written
+    )

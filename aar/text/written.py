@@ -11,8 +11,8 @@ from aar.files.notes import NOTE, SENTENCE_BOUNDARIES, split_notes, spoken_text
 from aar.text.g2p_rules import Rules
 from aar.text.normalise import Normaliser, normaliser
 
-_SENTENCE_END = re.compile(r"([.!?…।॥።፧։؟۔။។᱾།。！？])[\"'”’»)\]]*$")
-_TOKEN = re.compile(r"[^\s፡]+፡*|\n")  # Ethiopic may part its words with ፡ alone
+_SENTENCE_END = re.compile(r"([.!?…।॥።፧։؟۔။។᱾།。！？]|::|፡፡)[\"'”’»)\]]*$")
+TOKEN = re.compile(r"[^\s፡]+፡*|\n")  # Ethiopic may part its words with ፡ alone
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class WrittenText:
                 written[-1] += " " + token
             elif token != "\n":
                 opening += token + " "
-            breaks[-1] |= token == "\n" or _ends_sentence(token, token_words)
+            breaks[-1] |= token == "\n" or bool(end_mark(token, token_words))
         breaks[-1] = True
         return cls(words, written, np.array(owners, np.int64), np.array(breaks))
 
@@ -65,11 +65,11 @@ def _tokens(text: str, tokeniser: Normaliser) -> Iterator[tuple[str, list[str]]]
         if place % 2:
             yield part, [] if part.lower() in SENTENCE_BOUNDARIES else [NOTE]
         else:
-            for token in _TOKEN.findall(part):
+            for token in TOKEN.findall(part):
                 yield token, tokeniser.split(spoken_text(token))
 
 
-def _ends_sentence(token: str, words: list[str]) -> bool:
-    """A mark that its word keeps is a letter, as ? may be."""
+def end_mark(token: str, words: list[str]) -> str:
+    """The token's end mark, or "". One that its word keeps is a letter, as ? may be."""
     found = _SENTENCE_END.search(token)
-    return found is not None and not (words and words[-1].endswith(found[1]))
+    return found[1] if found and not (words and words[-1].endswith(found[1])) else ""

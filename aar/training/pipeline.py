@@ -14,7 +14,7 @@ from aar.config import DEFAULT_PRESET, Overrides, load_config, override
 from aar.encoders.base import EncoderIdentity
 from aar.encoders.cache import forget_unused
 from aar.errors import AarError
-from aar.files.text import PathName
+from aar.files.text import PathName, read_lines
 from aar.model.model import Acoustics, Model, make_front_end
 from aar.model.storage import check_destination, save_model
 from aar.progress import log
@@ -99,8 +99,11 @@ def train(
     messages.announce(checked, corpus)
     syllabifier, rules = checked.syllabifier, checked.syllabifier.rules
     lexicon = texts.training_lexicon([item.words for item in checked.recordings], syllabifier)
-    extra = texts.read_sentences(Path(text), rules) if text else []
+    lines = read_lines(Path(text)) if text else []
+    extra = texts.to_sentences(lines, rules, text) if text else []
     texts.check_script(extra, syllabifier, text)
+    conventions = texts.conventions_of(checked.recordings, lines, rules)
+    del lines
     sections = [s.input for s in NNET_STREAMS if s.encoded and s.is_on(settings.weights)]
     encoders = {name: EncoderIdentity.find(getattr(settings, name)) for name in sections}
     found = {section: {"name": e.name, "layer": e.layer} for section, e in encoders.items()}
@@ -120,6 +123,7 @@ def train(
         topology = Topology(lexicon, settings.units)
         run = TrainingRun(str(corpus), settings, rules, front_end, topology, work.folder, workers)
         model, left_out = _run_stages(work, run, checked, extra, preset, encoders)
+        model = replace(model, conventions=conventions)
         if folder:
             save_model(model, folder, overwrite)
         report_left_out(left_out, folder, overwrite)

@@ -9,10 +9,11 @@ import numpy as np
 
 from aar.errors import AarError
 from aar.files.notes import NOTE, spoken_text
-from aar.files.text import read_lines
+from aar.files.text import PathName, read_lines
 from aar.language.lexicon import FIRST_PHONE, Lexicon, build_lexicon
 from aar.progress import log
 from aar.text.characters import as_written, is_word_character
+from aar.text.conventions import Conventions, learn_conventions
 from aar.text.g2p_rules import Rules
 from aar.text.normalise import normalise
 from aar.text.syllables import Syllabifier
@@ -25,10 +26,22 @@ _INNER_SYMBOL = re.compile(r"(?<=[^\s\d])[:·!|?=@^~+°*#$%&‿↓↑](?=[^\W\d]
 
 
 def read_sentences(path: Path, rules: Rules | None = None) -> list[Sentence]:
-    sentences = [words for line in read_lines(path) if (words := normalise(line, rules))]
+    return to_sentences(read_lines(path), rules, path)
+
+
+def to_sentences(lines: Sequence[str], rules: Rules | None, path: PathName) -> list[Sentence]:
+    sentences = [words for line in lines if (words := normalise(line, rules))]
     if not sentences:
         raise AarError(f"{path}: the file holds no words; give text with one sentence on a line")
     return sentences
+
+
+def conventions_of(
+    utterances: Iterable[TrainingUtterance], more: Sequence[str], rules: Rules
+) -> Conventions:
+    """How the transcripts and the lines of `more` text are written. Each is judged by itself."""
+    said = [line for item in utterances for line in item.utterance.text.splitlines()]
+    return learn_conventions(said, rules) + learn_conventions(more, rules)
 
 
 def transcript_sentences(
@@ -70,6 +83,8 @@ def spelling_warnings(
             f"{name_rejected(rejected, syllabifier)}, cannot be recognized; "
             "spell them out, or list them in --pronunciations"
         )
+        if not syllabifier.rules.numbers and any(word.isdecimal() for word in rejected):
+            warnings[-1] += "; --language CODE spells out numerals in some languages"
     tokens = sorted({token for text in texts for token in spoken_text(text).split()})
     cut: dict[str, list[str]] = {}
     for token in tokens:
