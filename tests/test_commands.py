@@ -28,10 +28,11 @@ def test_recognize_prints_text_and_names_its_model(cli, model_path, wav):
 
 def test_json_keeps_the_contract(cli, model_path, wav):
     found = json.loads(cli("recognize", wav, "--model", model_path, "--format", "json").out)
-    assert list(found) == ["path", "text", "words"] and (found["path"], found["text"]) == (
-        str(wav),
-        TEXT,
-    )
+    assert list(found) == ["path", "text", "words", "segments", "turns"]
+    assert (found["path"], found["text"]) == (str(wav), TEXT)
+    span = {"start": found["words"][0]["start"], "end": found["words"][-1]["end"]}
+    assert found["segments"] == [span | {"speaker": "S1", "text": TEXT}]
+    assert [list(turn) for turn in found["turns"]] == [["start", "end", "speaker"]]
     assert list(found["words"][0]) == ["word", "start", "end", "confidence", "syllables"]
     assert list(found["words"][0]["syllables"][0]) == ["syllable", "start", "end"]
     found = json.loads(cli("segment", wav, "--format", "json").out)

@@ -69,6 +69,9 @@ def run(options: Namespace) -> int:
 
 
 def _run_files(options: Namespace) -> int:
+    from aar.recognition.recognizer import check_speaker_count
+
+    check_speaker_count(options.speakers)
     suffix = ".TextGrid" if options.format == "textgrid" else f".{options.format}"
     targets = output_paths(options.audio, options.output, suffix) if options.output else {}
     names = options.audio

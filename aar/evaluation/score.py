@@ -192,6 +192,8 @@ def _score_files(
         rules: Rules | None = _rules_of(model)
     else:
         rules = _choose_rules(references.values(), language, ref)
+    if language and not rules:  # digits alone; the hypotheses may spell them out
+        rules = _choose_rules(hypotheses.values(), language, hyp)
 
     def parse(entry: Entry, path: Path) -> Reference:
         return parse_reference(entry.text, rules, f"{path}: line {entry.line}", entry.is_trn)
