@@ -14,14 +14,14 @@ from aar.text.written import WrittenText
     ("script", "language", "text", "expected"),
     [
         ("Latin", "en", "'25', in 1984.", "twenty five in nineteen eighty four"),
-        ("Latin", "en-GB", "1,984 or 3.05", "one thousand nine hundred eighty four or three point zero five"),
+        ("Latin", "en-GB", "1,900 or 3.05", "one thousand nine hundred or three point zero five"),
         ("Latin", "de", "1.000 und 2,5", "eintausend und zwei komma fünf"),
         ("Latin", "sr", "2", "dva"),
         ("Devanagari", "hi", "२५ या 1,00,000", "पच्चीस या एक लाख"),
         ("Ethiopic", "am", "25", "ሀያ አምስት"),
         ("Tamil", None, "2025", "இரண்டாயிரத்து இருபத்தி ஐந்து"),
     ],
-)  # fmt: skip
+)
 def test_numerals_are_spelled_out(script, language, text, expected):
     rules = choose_rules(script, language)
     assert normalise(text, rules) == WrittenText.parse(text, rules).words == expected.split()

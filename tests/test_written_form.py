@@ -90,9 +90,9 @@ def voice(hertz):
 
 def test_pitch_is_tracked_however_the_audio_is_cut():
     samples = voice([80, 0, 300])
-    whole = pitch.track_pitch([samples])
-    np.testing.assert_allclose(2 ** (whole[[12, 37, 62]] / 12), [80, np.nan, 300], rtol=0.04)
-    np.testing.assert_array_equal(pitch.track_pitch(np.array_split(samples, 70)), whole)
+    whole = pitch.track_prosody([samples])
+    np.testing.assert_allclose(2 ** (whole[[12, 37, 62], 0] / 12), [80, np.nan, 300], rtol=0.04)
+    np.testing.assert_array_equal(pitch.track_prosody(np.array_split(samples, 70)), whole)
 
 
 def test_of_two_equal_pauses_the_one_after_a_fall_in_pitch_ends_the_sentence(model):

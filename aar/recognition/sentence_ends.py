@@ -1,4 +1,4 @@
-"""How likely a sentence is to end at each pause: from its length, the pitch and the words.
+"""How likely a sentence is to end at each pause: from its length, the prosody and the words.
 
 The weights are a logistic model's. docs/written-form.md says what they were set on.
 """
@@ -16,12 +16,12 @@ from aar.text.conventions import ANY, NO_MARK, Table, outcome_chances
 from aar.transcript import TimedWord
 
 _SHORTEST_PAUSE = 0.05  # seconds; no sentence ends at a shorter gap
-_BIAS, _LOG_PAUSE, _TEXT = -2.4, 0.6, 0.5
+_BIAS, _LOG_PAUSE, _TEXT = -3.6, 1.1, 0.5
 _USUAL_PAUSE, _PER_SECOND_MORE = 0.8, 4.0  # few pauses inside a sentence are longer
-_PITCH = np.array([-2.2, -1.6, 1.8, 1.8])  # of `_pitch_features`: a fall, and then a reset
-_NEAR, _FAR = 0.5, 1.2  # seconds from the pause
-_LAST_FRAMES = 5
-_NARROWEST_RANGE, _MOST_DEVIATION = 2.0, 1.5  # semitones; interquartile ranges
+# A voice falls, fades and loses its voicing at a sentence's end, and starts the next high and loud.
+_PROSODY = np.array([-3.1, -1.9, -1.9, -1.7, 2.7, 2.1, 2.3])  # of `_prosodic_features`
+_NARROWEST_RANGES = (2.0, 2.0)  # semitones, dB
+_MOST_DEVIATION = 1.5  # interquartile ranges
 _WORD_EVIDENCE = 0.6  # the words on the two sides say much the same
 _NGRAM_ODDS = (-8, 4)  # the least and the most
 
@@ -37,10 +37,10 @@ class SentenceEnds:
         self._model = model
 
     def log_odds(
-        self, words: Sequence[TimedWord], speakers: Sequence[str | None], semitones: np.ndarray
+        self, words: Sequence[TimedWord], speakers: Sequence[str | None], track: np.ndarray
     ) -> np.ndarray:
-        """(words,) of an end before each. `semitones` is the pitch track, which may be empty."""
-        odds, relative = np.full(len(words), -np.inf), _relative_pitch(semitones, words, speakers)
+        """(words,) of an end before each. `track` is from `track_prosody`, and may be empty."""
+        odds, relative = np.full(len(words), -np.inf), _normalised(track, words, speakers)
         text_odds = self._by_marks if ANY in self._model.conventions.endings else self._by_ngrams
         for n in pauses_in(words):
             end, start = words[n - 1].end, words[n].start
@@ -48,7 +48,7 @@ class SentenceEnds:
                 _BIAS
                 + _LOG_PAUSE * np.log(start - end)
                 + _PER_SECOND_MORE * max(start - end - _USUAL_PAUSE, 0)
-                + _PITCH @ _pitch_features(relative, end, start)
+                + (_PROSODY @ _prosodic_features(relative, end, start) if len(track) else 0)
                 + _TEXT * text_odds([word.word for word in words[max(n - 2, 0) : n]], words[n].word)
             )
         return odds
@@ -78,36 +78,42 @@ def _mark_odds(table: Table, word: str) -> float:
     return float(np.log((1 - unmarked) / unmarked))
 
 
-def _relative_pitch(
-    semitones: np.ndarray, words: Sequence[TimedWord], speakers: Sequence[str | None]
+def _normalised(
+    track: np.ndarray, words: Sequence[TimedWord], speakers: Sequence[str | None]
 ) -> np.ndarray:
-    """(frames,) in interquartile ranges from its speaker's median; NaN outside voiced speech."""
+    """(frames, 2) in interquartile ranges from the speaker's medians; NaN outside voiced speech."""
     numbers = {speaker: number for number, speaker in enumerate(set(speakers))}
-    owners, relative = np.full(len(semitones), -1), np.full(len(semitones), np.nan)
+    owners, relative = np.full(len(track), -1), np.full(track.shape, np.nan)
     for word, speaker in zip(words, speakers, strict=True):
         owners[_frames(word.start, word.end)] = numbers[speaker]
-    owners[np.isnan(semitones)] = -1
+    owners[np.isnan(track[:, 0])] = -1
     for number in np.unique(owners[owners >= 0]):
-        own = semitones[owners == number]
-        low, median, high = np.percentile(own, [25, 50, 75])
-        relative[owners == number] = (own - median) / max(high - low, _NARROWEST_RANGE)
+        own = track[owners == number]
+        low, median, high = np.percentile(own, [25, 50, 75], axis=0)
+        relative[owners == number] = (own - median) / np.maximum(high - low, _NARROWEST_RANGES)
     return relative
 
 
-def _pitch_features(relative: np.ndarray, end: float, start: float) -> np.ndarray:
-    """The last pitch before a pause, the level before it, the peak after it, the level after it."""
+def _prosodic_features(relative: np.ndarray, end: float, start: float) -> np.ndarray:
+    """Four of the speech before a pause, and three of that after it. Spans are in seconds."""
 
     def voiced(first: float, last: float) -> np.ndarray:
-        values = relative[_frames(first, last)]
-        values = values[~np.isnan(values)]
-        return values if len(values) else np.zeros(1)
+        frames = relative[_frames(first, last)]
+        return frames[~np.isnan(frames[:, 0])].T
 
-    before = voiced(end - _FAR, end)
+    def quantile(values: np.ndarray, share: float) -> float:
+        return np.sort(values)[round(share * (len(values) - 1))] if len(values) else 0.0
+
+    pitch_before, loudness_before = voiced(end - 1.2, end)
+    pitch_after, loudness_after = voiced(start, start + 0.8)
     features = [
-        np.median(before[-_LAST_FRAMES:]),
-        np.median(before),
-        np.percentile(voiced(start, start + _NEAR), 80),
-        np.median(voiced(start, start + _FAR)),
+        quantile(pitch_before[-8:], 0.2),  # the floor of the last vowel or two
+        quantile(pitch_before, 0.5),
+        quantile(loudness_before, 0.5),
+        voiced(end - 0.3, end).shape[1] * pitch.STEP / 0.3 - 0.5,  # the share that is voiced
+        quantile(pitch_after, 0.8),
+        quantile(voiced(start, start + 2)[0], 0.2),
+        quantile(loudness_after, 0.8),
     ]
     return np.clip(features, -_MOST_DEVIATION, _MOST_DEVIATION)
 

@@ -29,7 +29,7 @@ class SentenceWriter:
         """`source` is the recording, whose pitch tells most about where sentences end."""
         speakers, model = _speakers(words, turns), self._model
         blocks = read_blocks(source, pitch.RATE) if source and pauses_in(words) else []
-        odds = self._ends.log_odds(words, speakers, pitch.track_pitch(blocks))
+        odds = self._ends.log_odds(words, speakers, pitch.track_prosody(blocks))
         return [
             Sentence(
                 write_sentence(words[span], model.conventions, model.rules), speakers[span.start]

@@ -1,4 +1,4 @@
-"""Track pitch, by the normalised autocorrelation (Boersma, 1993)."""
+"""Track the pitch of a voice, by the normalised autocorrelation, and its loudness."""
 
 from collections.abc import Iterable
 
@@ -12,12 +12,12 @@ STEP = 0.02  # seconds; frame t is centred t steps into the recording
 _WIDTH, _SIZE, _HOP = 192, 256, round(STEP * RATE)  # samples
 _LAGS = np.arange(RATE // 450, RATE // 64 + 1)
 _VOICED = 0.6  # the least autocorrelation of a voice
-_OCTAVE_COST = 0.05  # a multiple of the period fits as well as the period does
+_OCTAVE_COST = 0.03  # a multiple of the period fits as well as the period does
 
 
-def track_pitch(blocks: Iterable[np.ndarray]) -> np.ndarray:
-    """(frames,) semitones, and NaN where there is no voice. `blocks` is a recording at RATE."""
-    tracks, waiting = [np.zeros(0)], np.zeros(_WIDTH // 2, np.float32)
+def track_prosody(blocks: Iterable[np.ndarray]) -> np.ndarray:
+    """(frames, 2) semitones and dB, or NaN where there is no voice. `blocks` are at RATE."""
+    tracks, waiting = [np.zeros((0, 2))], np.zeros(_WIDTH // 2, np.float32)
     for block in blocks:
         waiting = np.concatenate([waiting, block])
         if len(waiting) >= _WIDTH:
@@ -33,7 +33,9 @@ def _track(frames: np.ndarray) -> np.ndarray:
     power, taper = products[:, 0] + 1e-12, _autocorrelation(window)
     fit = products[:, _LAGS] / power[:, None] * (taper[0] / taper[_LAGS])
     best = (fit - _OCTAVE_COST * np.log2(_LAGS)).argmax(axis=1)
-    return np.where(fit.max(axis=1) < _VOICED, np.nan, 12 * np.log2(RATE / _LAGS[best]))
+    track = np.column_stack([12 * np.log2(RATE / _LAGS[best]), 10 * np.log10(power)])
+    track[fit.max(axis=1) < _VOICED] = np.nan
+    return track
 
 
 def _autocorrelation(frames: np.ndarray) -> np.ndarray:
