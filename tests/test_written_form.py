@@ -110,7 +110,7 @@ def test_of_two_equal_pauses_the_one_where_the_text_stops_ends_the_sentence(mode
     lines = [f"lika {word} ta" + "." * marks for word in ("mu", "kimo", "sama")] * 40
     (tmp_path / "text").write_text("\n".join(lines))
     write = SentenceWriter(aar.adapt(model, text=tmp_path / "text"))
-    found = write(timed("lika mu ta lika sama ta", {1: 0.9, 3: 0.9}))
+    found = write(timed("lika mu ta lika sama ta", {1: 1.4, 3: 1.4}))
     assert texts(found) == [lines[0], lines[2]]
 
 

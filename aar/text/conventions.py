@@ -35,7 +35,7 @@ class Conventions(Settings, frozen=True):
     endings: Table = {}  # by `contexts` of a word: the end mark after it
     openings: Table = {}  # by the same: the end mark of the sentence that it opens
     initials: Table = {}  # the case of a sentence's first letter
-    forms: Table = {}  # by word, if it ever has a capital: how it is written inside a sentence
+    forms: Table = {}  # by word: how it is written inside a sentence
     numbers: Table = {}  # by `number_contexts`: WORDS, or the zero of the digits used
 
     def __add__(self, other: Conventions) -> Conventions:
@@ -90,6 +90,9 @@ def is_sound(conventions: Conventions) -> bool:
 
 def learn_conventions(lines: Sequence[str], rules: Rules) -> Conventions:
     """One text's. If it was stripped of marks or of case, it is no evidence against them."""
+    tokens = (token for line in lines for token in line.split())
+    if not rules.numbers and not any(t != t.lower() or end_mark(t, []) for t in tokens):
+        return Conventions()  # bare words need no reading
     read = cache(lambda token: _read_token(token, rules))
     text = [words for line in lines if (words := _read_line(map(read, _tokens(line))))]
     _drop_false_ends(text)
@@ -205,7 +208,8 @@ def _count_capitals(text: list[list[_Word]], is_punctuated: bool) -> tuple[Count
             rest.append(first)
         forms.update((w.word, w.form) for w in rest if w.form)
     capitalised = {word for word, form in forms if form != word}
-    return initials, Counter({key: n for key, n in forms.items() if key[0] in capitalised})
+    # A common word's small form is kept too, to be weighed against another text's capital.
+    return initials, Counter({k: n for k, n in forms.items() if n > 1 or k[0] in capitalised})
 
 
 def _count_numbers(text: list[list[_Word]], language: str) -> Counter:

@@ -117,7 +117,7 @@ def _matcher(rules: dict[str, list[_Rule]], text: str) -> Callable[[str, int, in
 
     def match(ruleset: str, at: int, below: int) -> set[_Match]:
         if (key := (ruleset, at, below)) not in known:
-            known[key] = found = set()  # set first, which ends a rule that starts with itself
+            known[key] = found = set[_Match]()  # stored first, as a rule may start with itself
             for rule in rules.get(ruleset, []):
                 if rule.value >= below:
                     break
