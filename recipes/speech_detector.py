@@ -16,8 +16,8 @@ from detector_sources import load_sources
 from scipy.special import expit
 
 from aar.neural.muon import Muon
-from aar.neural.speech_detector import speech_log_odds
-from aar.neural.tdnn import DILATIONS, Layers, backward, forward
+from aar.neural.speech_detector import LAYERS, speech_log_odds
+from aar.neural.tdnn import Layers, backward, forward
 from aar.signal.detector_features import RATE, ROW_STEP, detector_features
 from aar.signal.non_speech import find_non_speech, speech_rows
 
@@ -43,7 +43,7 @@ def train(rows, labels, epochs):
     random, size = np.random.default_rng(0), rows.shape[2]
     layers = Layers(
         random.normal(0, size**-0.5, (size + 1, WIDTH)).astype(np.float32),
-        random.normal(0, (6 * WIDTH) ** -0.5, (len(DILATIONS), 3 * WIDTH + 1, WIDTH)).astype("f4"),
+        random.normal(0, (6 * WIDTH) ** -0.5, (LAYERS, 3 * WIDTH + 1, WIDTH)).astype("f4"),
         np.zeros((WIDTH + 1, 1), np.float32),
     )
     optimisers = [Muon(matrix, orthogonal=matrix is not layers.last) for matrix in layers.matrices]

@@ -224,3 +224,17 @@ def test_bash_completes_an_option(cli):
     ask = "COMP_WORDS=(aar recognize --form); COMP_CWORD=2; _shtab_aar; echo ${COMPREPLY[@]}"
     run = subprocess.run(["bash"], input=f"{script}\n{ask}", capture_output=True, text=True)
     assert run.stdout.split() == ["--format"]
+
+
+@pytest.mark.parametrize("written", [[], ["--written"]])
+def test_a_pipe_gives_partial_lines_between_the_final_ones(
+    written, model_path, cli, tmp_path, monkeypatch
+):
+    said = ["solate", "tesomi"] * 5
+    soundfile.write(tmp_path / "long.wav", say(said, 3)[0], RATE)
+    with (tmp_path / "long.wav").open("rb") as file:
+        monkeypatch.setattr(sys, "stdin", file)
+        run = cli("recognize", "-", "-m", model_path, "--format", "json", "--partial", *written)
+    lines = [json.loads(line) for line in run.out.splitlines()]
+    assert " ".join(line.get("text", "") for line in lines).split() == said
+    assert any(line.get("partial") for line in lines) and "text" in lines[-1]

@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from aar.commands.live import run_live
 from aar.commands.options import (
     add_channel_option,
     add_model_options,
@@ -24,7 +25,6 @@ from aar.files.names import output_paths, recording_ids
 from aar.files.text import check_new, file_identity, write_new
 from aar.files.writers import RECOGNITION_WRITERS, named_text
 from aar.progress import log
-from aar.transcript import TimedWord
 
 if TYPE_CHECKING:
     from aar.files.audio import Source
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 _ONE_A_FILE = ("srt", "vtt", "textgrid", "nbest", "slf")
 _WITH_SEGMENTS = ("json", "srt", "vtt", "textgrid")
 _SPOKEN_ONLY = ("nbest", "slf")
-_LIVE = ("txt", "json", "ctm")
 _NBEST = 10
 
 
@@ -49,6 +48,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--nbest", type=int, metavar="N", help=about)
     about = "the pipe holds bare 16-bit mono samples at this rate, and not WAV"
     parser.add_argument("--rate", type=int, metavar="HZ", help=about)
+    about = "with a pipe and --format json, also print the words that may yet change"
+    parser.add_argument("--partial", action="store_true", help=about)
     about = "write a file for each input"
     parser.add_argument("-o", "--output", type=Path, metavar="DIR", help=about)
     add_overwrite_option(parser)
@@ -56,7 +57,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     if "-" in options.audio:
-        return _run_live(options)
+        return run_live(options)
+    if options.partial:
+        raise AarError("--partial is for live input; give `-` as the audio, or leave it out")
     if options.rate is not None:
         raise AarError("--rate is for a pipe, since a file says its own; leave it out")
     if options.nbest is not None and options.format not in ("json", "nbest"):
@@ -127,29 +130,3 @@ def _usable(
         log.error("%s", error)
         return None
     return source
-
-
-def _run_live(options: Namespace) -> int:
-    from aar.files.pipes import read_pipe
-
-    if len(options.audio) > 1 or options.output or options.nbest or options.format not in _LIVE:
-        raise AarError(f"give `-` alone, with no -o or --nbest, and as {' or '.join(_LIVE)}")
-    if options.speakers is not None:
-        raise AarError("live input does not tell speakers apart; leave out --speakers")
-    rate, blocks = read_pipe(sys.stdin.fileno(), options.rate, options.channel)
-    recognizer = open_recognizer(options)
-    live, writer = recognizer.live(rate), RECOGNITION_WRITERS[options.format]
-
-    def show(utterances: list[list[TimedWord]]) -> None:
-        for words in utterances:
-            transcript = recognizer.transcript(words, written=options.written)
-            sys.stdout.write(writer(replace(transcript, path="-")))
-
-    try:
-        for block in blocks:
-            show(live.feed(block))
-    except KeyboardInterrupt:  # the usual way to stop a microphone; the last words still count
-        show(live.finish())
-        raise
-    show(live.finish())
-    return 0

@@ -9,7 +9,8 @@ from aar.neural.tdnn import DILATIONS, Layers, forward
 from aar.signal.detector_features import detector_features
 
 WEIGHTS = Path(__file__).parent / "speech_detector_weights" / "weights.npz"
-_CONTEXT = sum(DILATIONS)  # rows on each side of an output
+LAYERS = 3  # hidden ones
+_CONTEXT = sum(DILATIONS[:LAYERS])  # rows on each side of an output
 
 
 def speech_log_odds(samples: np.ndarray, rate: int, weights: Path = WEIGHTS) -> np.ndarray:

@@ -11,6 +11,7 @@ from aar.files.channels import LiveMixer
 from aar.recognition.decoder import Decoder
 from aar.signal.chunks import Chunk
 from aar.signal.frontend import Block
+from aar.signal.non_speech import Span, add_span
 from aar.signal.vad import ENERGY_STEP, energy_vad
 from aar.transcript import TimedWord
 
@@ -47,6 +48,8 @@ class LiveRecognizer:
         self._final_until = 0.0  # seconds; where the last final word ends
         self._finished = False
         self.partial: list[TimedWord] = []  # the words after the final ones, which may yet change
+        self.non_speech: list[Span] = []  # the music and other sounds left out so far
+        self._waiting_non_speech: list[Span] = []  # as last judged; more audio may change that
 
     def feed(self, samples: np.ndarray) -> list[list[TimedWord]]:
         """Take the next block. Returns the words that are now final, in stretches."""
@@ -125,7 +128,8 @@ class LiveRecognizer:
     def _recognize(self, end: int) -> tuple[list[Block], list[Chunk], list[TimedWord]]:
         """The waiting speech up to `end`, after gain control, and their chunks and words."""
         self._decoded, block = self._start + end, (self._start / self._rate, self._waiting[:end])
-        parts = self._front_end.speech_parts([block])
+        self._waiting_non_speech = []
+        parts = self._front_end.speech_parts([block], self._waiting_non_speech)
         blocks = [(start, self._speech_in(samples)) for start, samples in parts]
         if not (chunks := self._front_end.chunks(blocks)):
             return blocks, chunks, []
@@ -160,5 +164,9 @@ class LiveRecognizer:
         return [words]
 
     def _drop(self, count: int) -> None:
+        until = (self._start + count) / self._rate
+        for start, end in self._waiting_non_speech:
+            if start < until:
+                add_span(self.non_speech, start, min(end, until))
         self._waiting, self._start = self._waiting[count:], self._start + count
         self._looked = max(self._looked - count, 0)

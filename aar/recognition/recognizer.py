@@ -13,12 +13,12 @@ from aar.files.text import PathName
 from aar.model.model import Model
 from aar.model.storage import open_model
 from aar.recognition.batching import BatchDecoder
-from aar.recognition.decoder import Decoded, Decoder
+from aar.recognition.decoder import Decoder
 from aar.recognition.lattice_output import Rescored, alternatives, join_lattices
 from aar.recognition.live import LiveRecognizer
 from aar.recognition.scores import AcousticModel
 from aar.recognition.sentences import SentenceWriter
-from aar.transcript import Arc, TimedWord, Transcript, Turn
+from aar.transcript import Arc, TimedWord, Transcript
 from aar.workers import Workers
 
 if TYPE_CHECKING:
@@ -108,7 +108,8 @@ class Recognizer:
         check_speaker_count(speaker_count)
         sources = [as_source(item, rate, channel) for item in audio]
         seconds = list(map(_length, sources))
-        results = self._decode(sources, seconds, speakers, bool(nbest or lattice), speaker_count)
+        keeps_lattices = bool(nbest or lattice)
+        results = self._batches.decode(sources, seconds, speakers, keeps_lattices, speaker_count)
         for item, source, length, result in zip(audio, sources, seconds, results, strict=True):
             if isinstance(result, AarError):
                 yield result
@@ -120,7 +121,7 @@ class Recognizer:
             except AarError as error:  # the file was read again, for its pitch
                 yield error
                 continue
-            rescored = [Rescored(part, self.model) for part in parts] if nbest or lattice else []
+            rescored = [Rescored(part, self.model) for part in parts] if keeps_lattices else []
             transcript = Transcript(
                 os.fspath(item) if isinstance(item, str | os.PathLike) else None,
                 length,
@@ -131,22 +132,6 @@ class Recognizer:
                 segments=sentences,
             )
             yield transcript.in_written_form() if written else transcript
-
-    def _decode(
-        self,
-        sources: list[Source],
-        seconds: list[float],
-        speakers: Sequence[str] | None,
-        lattices: bool,
-        speaker_count: int | None,
-    ) -> Iterator[tuple[list[Decoded], list[Turn]] | AarError]:
-        """Each recording's decoded chunks, and one turn that covers them."""
-        for parts in self._batches.decode(sources, seconds, speakers, lattices):
-            if isinstance(parts, AarError):
-                yield parts
-            else:
-                words = [word for part in parts for word in part.words]
-                yield parts, [Turn(words[0].start, words[-1].end, "S1")] if words else []
 
     def lattice(
         self, audio: Audio, rate: int | None = None, *, channel: int | None = None

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aar.signal.level_tracking import _viterbi as viterbi
+from aar.signal.level_tracking import viterbi
 
 MOST_SPEAKERS = 30
 _PAUSE = 0.2  # seconds that part two phrases

@@ -48,7 +48,7 @@ def track_level(voicing: Voicing, peaks: np.ndarray) -> list[Region]:
     over = heights[:, None] - grid  # (peaks, levels)
     costs = vowels[:, None] * (np.abs(over) - _TOLERANCE).clip(0, _MOST_COST)
     costs += _OVERLOAD_COST * (over - HEADROOM).clip(0)
-    path = _viterbi(costs, _change_costs(voicing, peaks))
+    path = viterbi(costs, _change_costs(voicing, peaks))
     groups = np.split(np.arange(len(peaks)), np.flatnonzero(np.diff(path)) + 1)
     while True:
         levels = grid[[_middle_argmin(costs[group].sum(axis=0)) for group in groups]]
@@ -85,7 +85,7 @@ def _change_costs(voicing: Voicing, peaks: np.ndarray) -> np.ndarray:
     return _CHANGE_COST + _NO_PAUSE_COST * np.minimum.reduceat(above_pause, peaks)
 
 
-def _viterbi(costs: np.ndarray, changes: np.ndarray) -> np.ndarray:
+def viterbi(costs: np.ndarray, changes: np.ndarray) -> np.ndarray:
     """A column of `costs` for each row; `changes` are paid for moving after a row."""
     totals = costs.copy()
     for row in range(1, len(costs)):

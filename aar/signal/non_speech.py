@@ -42,10 +42,15 @@ def speech_parts(
                 yield start + int(first) / rate, samples[first:end]
         if removed is not None:
             for first, end in (start + stretches / rate).round(3).tolist():
-                continued = removed and first < removed[-1][1] + _FRAME
-                removed.append((removed.pop()[0] if continued else first, end))
+                add_span(removed, first, end)
     if not found:
         yield start, np.zeros(0, np.float32)
+
+
+def add_span(spans: list[Span], start: float, end: float) -> None:
+    """One that goes on from the last is joined to it."""
+    continued = spans and start < spans[-1][1] + _FRAME
+    spans.append((spans.pop()[0] if continued else start, end))
 
 
 def find_non_speech(samples: np.ndarray, rate: int, speech: np.ndarray) -> np.ndarray:
