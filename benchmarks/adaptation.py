@@ -2,12 +2,12 @@
 
     python benchmarks/adaptation.py voice MANIFEST MODEL SPEAKER...
     python benchmarks/adaptation.py words FOLDER [MINUTES]
-    python benchmarks/adaptation.py live MANIFEST MODEL
+    python benchmarks/adaptation.py live MANIFEST MODEL [PAUSE]
 
 voice  adapts to a speaker's first five minutes, and scores the rest of that speaker's files.
 words  holds back a quarter of the training speakers, trains on the others (or MINUTES of them),
        and adds 100 of the held-back words that were in no training text.
-live   joins each speaker's files with a second's pause, and recognizes them whole and in chunks.
+live   joins each speaker's files with a PAUSE (1 s), and recognizes them whole and in chunks.
 """
 
 import random
@@ -81,27 +81,33 @@ def words(scratch, folder, minutes=1e9):
         print(f"{name}: {sum(wrong)} of their {len(wrong)} uses wrong; WER {score.wer:.1%}")
 
 
-def live(_, manifest, model):
+def live(_, manifest, model, pause="1"):
+    """With a `pause` of 0 seconds, each clip is trimmed to its words."""
     recognizer, step = aar.Recognizer(model, jobs=1), RATE // 10
-    whole, chunked, delays = Edits(), Edits(), []
+    whole, chunked, delays, spent = Edits(), Edits(), [], []
     for _, own in groupby(read_corpus(manifest, "test").utterances, lambda u: u.speaker):
         parts, said = [], []
         for utterance in own:
-            parts += [read_samples(utterance.source, RATE), np.zeros(RATE, np.float32)]
+            clip = read_samples(utterance.source, RATE)
+            if not float(pause) and (found := recognizer.recognize(clip, RATE).words):
+                clip = clip[round(found[0].start * RATE) : round(found[-1].end * RATE)]
+            parts += [clip, np.zeros(round(float(pause) * RATE), np.float32)]
             said += normalise(utterance.text)
         samples, listener, heard, clock = np.concatenate(parts), recognizer.live(RATE), [], 0.0
         for at in range(0, len(samples), step):
             began = time.thread_time()
             stretches = listener.feed(samples[at : at + step])
-            clock = max(clock, (at + step) / RATE) + time.thread_time() - began
-            delays += [clock - stretch[-1].end for stretch in stretches]
+            spent.append(time.thread_time() - began)
+            clock = max(clock, (at + step) / RATE) + spent[-1]
+            delays += [clock - word.end for stretch in stretches for word in stretch]
             heard += stretches
         chunked += word_edits(said, [w.word for own in heard + listener.finish() for w in own])
         whole += word_edits(said, recognizer.recognize(samples, RATE).text.split())
     print(
-        f"WER {whole.rate:.1%} as files, {chunked.rate:.1%} live. Text comes "
-        f"{np.median(delays):.2f} s after the last word (median); "
-        f"{np.mean(np.array(delays) <= 1):.0%} of it within a second"
+        f"WER {whole.rate:.1%} as files, {chunked.rate:.1%} live. A word is final "
+        f"{np.median(delays):.2f} s after it ends (median), and {max(delays):.2f} s at most; "
+        f"{np.mean(np.array(delays) <= 3):.1%} within 3 s. "
+        f"{np.mean(spent) * RATE / step:.2f} processor seconds for a second"
     )
 
 

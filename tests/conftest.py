@@ -18,6 +18,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 SAID = ["tiku", "sama", "mu", "solate"]
+NO_COPIES = {"training": {"degraded_copies": 0}}  # halves the time, where noise is not the subject
 
 
 def pytest_xdist_setupnodes():

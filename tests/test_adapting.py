@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import soundfile
-from conftest import SAID, listed_phrases
+from conftest import NO_COPIES, SAID, listed_phrases
 from scipy.signal import resample_poly
 from test_commands import assert_one_line
 from toy_speech import RATE, WORDS, say
@@ -27,7 +27,7 @@ def test_words_that_are_often_new_are_built_from_pieces(tmp_path):
         soundfile.write(tmp_path / f"{number}.wav", say(words, number % 6, number)[0], RATE)
         lines.append(f"{number}.wav\t{number % 6}\t{' '.join(words)}")
     (tmp_path / "list.tsv").write_text("\n".join(lines))
-    model = aar.train(tmp_path / "list.tsv")
+    model = aar.train(tmp_path / "list.tsv", config=NO_COPIES)
     new = ["samokutilemat", "letol"]
     samples, times = say(new, 7)
     words = aar.recognize(samples, model, RATE).words

@@ -12,7 +12,7 @@ from itertools import combinations, pairwise
 import numpy as np
 import pytest
 import soundfile
-from conftest import SAID
+from conftest import NO_COPIES, SAID
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from praatio import textgrid
@@ -228,7 +228,7 @@ def test_a_transcript_corrected_after_a_kill_is_used(corpus, tmp_path):
     (tmp_path / "list.tsv").write_text(text.replace("kimo", "kimmo"))
     kill_at(tmp_path / "list.tsv", tmp_path / "model", "Tuning")
     (tmp_path / "list.tsv").write_text(text)
-    model = aar.train(tmp_path / "list.tsv", tmp_path / "model")
+    model = aar.train(tmp_path / "list.tsv", tmp_path / "model", config=NO_COPIES)
     assert aar.recognize(say(["kimo", "sama"], 9)[0], model, RATE).text == "kimo sama"
 
 

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
-from conftest import SAID
+from conftest import NO_COPIES, SAID
 from scipy.signal import resample_poly
 from toy_speech import RATE, say, write_corpus
 
@@ -99,7 +99,7 @@ def test_notes_take_up_audio_and_are_never_words(corpus, tmp_path, wav):
         audio = say(["sama", "lemusiko", "tiku"], speaker, 50)[0]
         soundfile.write(folder / f"s{speaker}/note.wav", audio, RATE)
         (folder / f"s{speaker}/note.txt").write_text("sama [salutes] tiku")
-    model = aar.train(folder)
+    model = aar.train(folder, config=NO_COPIES)
     assert model.summary.left_out == 0 and "salutes" not in "".join(model.lexicon.words)
     assert model.tuning.held_back_wer < 0.05 and aar.recognize(wav, model).text.split() == SAID
 

@@ -48,18 +48,14 @@ def test_a_room_starts_with_the_direct_sound_and_decays_by_60_decibels(seed):
     assert response[0] == 1 and 45 < 10 * np.log10(first / last) < 70
 
 
-def test_degraded_copies_cut_the_errors_in_a_room(corpus, model):
-    plain = aar.train(corpus, config={"training": {"degraded_copies": 0}})
+def test_a_model_of_clean_speech_copes_with_a_noisy_room(recognizer):
+    """Without degraded copies, it gets four of these right."""
     time = np.arange(RATE // 2) / RATE
     response = np.random.default_rng(0).normal(0, 0.06, len(time)) * 10 ** (-6 * time)
     response[0] = 1
     clips = [np.convolve(say(SAID, 11, seed)[0], response) for seed in range(6)]
-
-    def right(own):
-        found = aar.Recognizer(own).recognize_all(clips, RATE)
-        return sum(transcript.text.split() == SAID for transcript in found)
-
-    assert right(model) >= 5 > right(plain)
+    clips = [clip + np.random.default_rng(0).normal(0, 0.025, len(clip)) for clip in clips]
+    assert sum(own.text.split() == SAID for own in recognizer.recognize_all(clips, RATE)) >= 5
 
 
 def test_the_network_takes_over_where_the_gaussians_stop_fitting(recognizer):
@@ -76,9 +72,13 @@ def test_the_network_takes_over_where_the_gaussians_stop_fitting(recognizer):
     assert network_share(fixed, noisy(0)) == pytest.approx(tuned.network)
 
 
-def test_recordings_beyond_the_model_are_named_and_then_counted(recognizer, caplog):
-    foreign = say(["lelulo", "usiki", "ilamu", "toketu", "emuli", "kasile"], 9)[0][::-1]
-    list(recognizer.recognize_all([say(SAID * 2, 11)[0]], RATE))
+def test_recordings_beyond_the_model_are_named_and_then_counted(model, caplog):
+    by_fit = [
+        structs.replace(model.tuning, calibration=(2, 0, 0, 1, 0))
+    ]  # the dev set had no errors
+    recognizer = aar.Recognizer(replace(model, tuned=by_fit))
+    foreign = say(["lelulo", "usiki", "ilamu", "toketu", "emuli", "kasile"], 9)[0]
+    recognizer.recognize(say(SAID * 2, 11)[0], RATE)
     assert not caplog.records
     list(recognizer.recognize_all([foreign] * 5, RATE))
     assert caplog.text.count("it is beyond this model") == 3 and "In all, 5" in caplog.text

@@ -19,9 +19,9 @@ _TICK = 0.1  # seconds between looks for a pause
 _PAUSE = 0.5  # seconds of quiet that end an utterance
 _RECENT = 4  # seconds in which it is looked for
 _KEPT = 0.3  # seconds of the pause that start the next utterance
-# Speech that goes on is decoded again every _INTERVAL. Once a word ended _OVERDUE ago, those that
-# ended _SETTLED ago become final. So none waits longer than _OVERDUE and _INTERVAL together.
-_INTERVAL, _OVERDUE, _SETTLED = 1.2, 1.5, 1.0  # seconds
+# Speech that goes on is decoded again every _INTERVAL, and when a word ended _OVERDUE ago. Then
+# those that ended _SETTLED ago become final. A short sentence reaches its pause first, and is whole.
+_INTERVAL, _OVERDUE, _SETTLED = 1.2, 2.6, 1.0  # seconds
 _OVERLAP = 1.5  # seconds of final words that are decoded again, as context for the next
 _LONGEST_WORD = 5  # seconds; what goes on longer is cut
 _HISTORY = 1500  # frames of earlier speech, to adapt to the speaker
@@ -79,12 +79,24 @@ class LiveRecognizer:
             self._looked += round(_TICK * rate)
             if self._looked > (_PAUSE + _KEPT) * rate and self._pausing():
                 found += self._end_utterance(self._looked, round(_KEPT * rate))
-            elif self._start + self._looked - self._decoded >= _INTERVAL * rate:
+            elif self._is_due():
                 found += self._settle()
         return found
 
+    def _is_due(self) -> bool:
+        now = self._start + self._looked
+        overdue = bool(self.partial) and self.partial[0].end < now / self._rate - _OVERDUE
+        return overdue or now - self._decoded >= _INTERVAL * self._rate
+
     def _pausing(self) -> bool:
         recent = self._waiting[: self._looked][-_RECENT * self._rate :]
+        if not self._ends_quietly(recent):
+            return False
+        # Beside loud music a quiet speaker is as faint as a pause, so look again without it.
+        *_, (start, after) = self._front_end.speech_parts([(0.0, recent)])
+        return not start or not energy_vad(after, self._rate).level or self._ends_quietly(after)
+
+    def _ends_quietly(self, recent: np.ndarray) -> bool:
         vad = energy_vad(recent, self._rate)
         if not vad.is_speech:  # a knock waits for speech, beside which it will be muted
             return len(recent) == _RECENT * self._rate and not vad.level

@@ -30,7 +30,7 @@ def music(length: int, rate: int, random: Random) -> np.ndarray:
     total, key = np.zeros(length, np.float32), 55 * 2 ** random.random()
     beat = round(random.uniform(0.12, 0.3) * rate)
     for _ in range(random.integers(2, 6)):
-        root, held = key * 2 ** random.integers(4), beat * 2 ** random.integers(4)
+        root, held = key * 2 ** random.integers(4), beat * 2 ** int(random.integers(4))
         count = length // held + 1
         notes = root * 2 ** (random.choice(_SCALE, count) / 12 + random.integers(2, size=count))
         loudness = random.uniform(0.3, 1, count) * (random.random(count) < 0.85)
