@@ -20,7 +20,7 @@ _PAUSE = 0.5  # seconds of quiet that end an utterance
 _RECENT = 4  # seconds in which it is looked for
 _KEPT = 0.3  # seconds of the pause that start the next utterance
 # Speech that goes on is decoded again every _INTERVAL, and when a word ended _OVERDUE ago. Then
-# those that ended _SETTLED ago become final. A short sentence reaches its pause first, and is whole.
+# those that ended _SETTLED ago become final. A short sentence reaches its pause before that.
 _INTERVAL, _OVERDUE, _SETTLED = 1.2, 2.6, 1.0  # seconds
 _OVERLAP = 1.5  # seconds of final words that are decoded again, as context for the next
 _LONGEST_WORD = 5  # seconds; what goes on longer is cut
