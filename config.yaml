@@ -1,7 +1,7 @@
 # Default settings. `--config FILE` overrides any of them: give only the keys that you change.
 # In a copy of this file, or of a whole section, only the values that you edit count.
-# A model keeps the settings that made it. After training, only `search`, `mec`, `weights`
-# and `encoder.name` can change.
+# A model keeps the settings that made it. After training, only `search`, `mec`, `weights`,
+# `encoder.name` and `segmentation.detect_speech` can change.
 
 features:
   rate: 16000             # Hz; all audio is resampled to this

@@ -45,7 +45,7 @@ def run_live(options: Namespace) -> int:
 
     def finish() -> None:
         show(live.finish())
-        Adviser(recognizer.model).of_non_speech("the input", live.non_speech)
+        Adviser(recognizer.model).of_non_speech("the input", live.non_speech, has_words=True)
 
     try:
         for block in blocks:

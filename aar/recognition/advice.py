@@ -11,6 +11,7 @@ from aar.signal.bandwidth import NARROW_RATE
 from aar.signal.non_speech import Span
 from aar.transcript import TimedWord
 
+_LONGEST_PAUSE = 3  # seconds; less, beside speech, is the ordinary noise between sentences
 _FEWEST_WORDS = 5  # to judge a recording by
 _BEYOND = 0.5  # of the share of its held-back words that the model got right
 _UNKNOWN_WER = 0.5  # where nothing was held back
@@ -37,8 +38,9 @@ class Adviser:
                 name,
             )
 
-    def of_non_speech(self, name: object, spans: Sequence[Span]) -> None:
-        if spans and self._is_named("had music or other sounds left out"):
+    def of_non_speech(self, name: object, spans: Sequence[Span], has_words: bool) -> None:
+        is_notable = any(end - start > _LONGEST_PAUSE or not has_words for start, end in spans)
+        if is_notable and self._is_named("had music or other sounds left out"):
             log.warning(
                 "%s: %.0f s of music or other sounds, the first at %.0f s, gave no words; "
                 "if that is speech or song, set `segmentation.detect_speech` to false in --config",

@@ -48,8 +48,9 @@ class _Heard:
     def advise(self, adviser: Adviser, source: Source) -> None:
         if self.is_narrow:
             adviser.of_narrow_band(source)
-        adviser.of_non_speech(source, self.non_speech)
-        adviser.of_words(source, [word for part in self.parts for word in part.words])
+        words = [word for part in self.parts for word in part.words]
+        adviser.of_non_speech(source, self.non_speech, bool(words))
+        adviser.of_words(source, words)
 
 
 @dataclass(frozen=True)

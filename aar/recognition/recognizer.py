@@ -31,7 +31,8 @@ class Recognizer:
     """A model, loaded once. Threads may share it.
 
     `preset` chooses among those that the model holds. `config` may change its `search`, `mec`,
-    `weights` and `encoder.name`. `streams` and `scorer` are short for those keys of `search`.
+    `weights`, `encoder.name` and `segmentation.detect_speech`. `streams` and `scorer` are short
+    for those keys of `search`.
     """
 
     def __init__(
