@@ -1,3 +1,4 @@
+import json
 import logging
 import re
 import tempfile
@@ -19,13 +20,14 @@ settings.load_profile("seeded")
 
 SAID = ["tiku", "sama", "mu", "solate"]
 NO_COPIES = {"training": {"degraded_copies": 0}}  # halves the time, where noise is not the subject
+BRIEF = {"training": {"degraded_copies": 1}, "network": {"epochs": 0.5}}  # where accuracy is not
 
 
 def pytest_xdist_setupnodes():
     """Compile once, before the workers start, so that they all round alike."""
     with tempfile.TemporaryDirectory() as folder:
         corpus = write_corpus(Path(folder), range(3), 7)
-        aar.train(corpus, config={"network": {"epochs": 0.1}})
+        aar.train(corpus, config=BRIEF)
 
 
 def listed_phrases(model, path):
@@ -60,6 +62,13 @@ def cli(capsys):
         return Run(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def brief(tmp_path_factory):
+    """The options that give a command those settings."""
+    (path := tmp_path_factory.mktemp("config") / "brief.yaml").write_text(json.dumps(BRIEF))
+    return ["--config", path]
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ from itertools import combinations, pairwise
 import numpy as np
 import pytest
 import soundfile
-from conftest import NO_COPIES, SAID
+from conftest import BRIEF, NO_COPIES, SAID
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from praatio import textgrid
@@ -166,7 +166,7 @@ def bulletins(tmp_path_factory):
 @pytest.fixture(scope="module")
 def unbroken_run(bulletins, tmp_path_factory):
     folder = tmp_path_factory.mktemp("unbroken") / "model"
-    aar.train(bulletins[0], folder)
+    aar.train(bulletins[0], folder, config=NO_COPIES)
     return folder
 
 
@@ -193,8 +193,8 @@ def test_a_long_recording_is_scored(model, tmp_path):
     assert score.words == len(text.split()) and score.wer < 0.05
 
 
-def kill_at(corpus, output, message):
-    command = [sys.executable, "-m", "aar", "train", corpus, "-o", output]
+def kill_at(corpus, output, message, options):
+    command = [sys.executable, "-m", "aar", "train", corpus, "-o", output, *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
         lines = []
         for line in run.stderr:
@@ -206,29 +206,29 @@ def kill_at(corpus, output, message):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
-def test_a_run_killed_three_times_gives_the_same_model(bulletins, unbroken_run, tmp_path):
+def test_a_run_killed_three_times_gives_the_same_model(bulletins, unbroken_run, brief, tmp_path):
     # `unbroken_run` fills numba's cache. Kernels round a little differently in the process that
     # compiles them, so both models compared here come from processes of their own.
     def finish(name):
         command = [sys.executable, "-m", "aar", "train", bulletins[0], "-o", tmp_path / name]
-        said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        said = subprocess.run(command + brief, capture_output=True, text=True, check=True).stderr
         return said.count("Resuming"), (tmp_path / name / "model.yaml").read_text()
 
     _, whole = finish("whole")
-    kill_at(bulletins[0], tmp_path / "model", "Round 2")
-    kill_at(bulletins[0], tmp_path / "model", "Learning projections")
-    assert "Round 1" not in kill_at(bulletins[0], tmp_path / "model", "Adding the held-back")
+    kill_at(bulletins[0], tmp_path / "model", "Round 2", brief)
+    kill_at(bulletins[0], tmp_path / "model", "Learning projections", brief)
+    assert "Round 1" not in kill_at(bulletins[0], tmp_path / "model", "Adding the held-back", brief)
     resumed, model = finish("model")
     assert resumed >= 3 and model == whole  # model.yaml holds the arrays' digest
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
-def test_a_transcript_corrected_after_a_kill_is_used(corpus, tmp_path):
+def test_a_transcript_corrected_after_a_kill_is_used(corpus, brief, tmp_path):
     text = corpus.read_text().replace("\ns", f"\n{corpus.parent}/s")
     (tmp_path / "list.tsv").write_text(text.replace("kimo", "kimmo"))
-    kill_at(tmp_path / "list.tsv", tmp_path / "model", "Tuning")
+    kill_at(tmp_path / "list.tsv", tmp_path / "model", "Tuning", brief)
     (tmp_path / "list.tsv").write_text(text)
-    model = aar.train(tmp_path / "list.tsv", tmp_path / "model", config=NO_COPIES)
+    model = aar.train(tmp_path / "list.tsv", tmp_path / "model", config=BRIEF)
     assert aar.recognize(say(["kimo", "sama"], 9)[0], model, RATE).text == "kimo sama"
 
 
@@ -240,14 +240,16 @@ def test_working_files_never_replace_a_users_folder(corpus, tmp_path):
     assert (tmp_path / "model.unfinished/keep.txt").read_text() == "mine"
 
 
-def test_sentences_and_bulletins_train_together_and_a_wrong_text_is_left_out(cli, corpus, tmp_path):
+def test_sentences_and_bulletins_train_together_and_a_wrong_text_is_left_out(
+    cli, corpus, brief, tmp_path
+):
     folder = shutil.copytree(corpus.parent, tmp_path / "corpus")
     samples, text, _, _ = bulletin(3, 20, flawed=False)
     soundfile.write(folder / "long.wav", samples, RATE)
     (folder / "long.txt").write_text(text)
     soundfile.write(folder / "wrong.wav", bulletin(4, 20, flawed=False)[0], RATE)
     (folder / "wrong.txt").write_text(bulletin(5, 20, flawed=False)[1])
-    run = cli("train", folder, "-o", tmp_path / "model")
+    run = cli("train", folder, "-o", tmp_path / "model", *brief)
     summary = aar.load_model(tmp_path / "model").summary
     assert "wrong.wav: its text could not be followed" in run.err and "long.wav" not in run.err
     assert (summary.recordings, summary.left_out) == (97, 1)

@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-from conftest import SAID
+from conftest import BRIEF, SAID
 
 import aar
 from aar.progress import log
@@ -16,7 +16,7 @@ from aar.workers import _connect
 distributed = pytest.importorskip("distributed")
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_model(corpus, model_path, wav, monkeypatch):
+def test_a_cluster_that_loses_a_worker_gives_the_local_model(corpus, brief, wav, monkeypatch):
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
     with distributed.LocalCluster(dashboard_address=None, **options) as cluster:
         address, killed = cluster.scheduler_address, []
@@ -29,14 +29,14 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_model(corpus, model_path,
 
         monkeypatch.setattr(log, "filters", [kill_one])
         monkeypatch.chdir(corpus.parent)  # the workers stay where they were
-        remote = aar.train(corpus.name, text=model_path.parent / "more.txt", scheduler=address)
+        remote = aar.train(corpus.name, config=BRIEF, scheduler=address)
         monkeypatch.chdir(wav.parent)
         assert aar.recognize(wav.name, remote, scheduler=address).text.split() == SAID
         assert killed and cluster.scheduler.n_tasks > 100
         _connect(address).close()
     # A process that compiles the kernels rounds differently, so the local run gets its own.
-    text, local = model_path.parent / "more.txt", wav.parent / "local"
-    command = [sys.executable, "-m", "aar", "train", corpus, "-o", local, "--text", text]
+    local = wav.parent / "local"
+    command = [sys.executable, "-m", "aar", "train", corpus, "-o", local, *brief]
     subprocess.run(command, check=True, capture_output=True)
     model = aar.load_model(local)
     assert remote.tuned == model.tuned

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
-from conftest import SAID
+from conftest import BRIEF, NO_COPIES, SAID
 from test_commands import assert_one_line
 from toy_speech import RATE, say
 
@@ -65,7 +65,8 @@ def cache(tmp_path, monkeypatch):
 @pytest.fixture(scope="module")
 def accurate(bert, corpus, tmp_path_factory):
     folder = tmp_path_factory.mktemp("accurate") / "model"
-    aar.train(corpus, folder, preset="accurate", config={"encoder": {"name": str(bert)}})
+    config = {"encoder": {"name": str(bert)}, "training": {"degraded_copies": 1}}
+    aar.train(corpus, folder, preset="accurate", config=config)
     return folder
 
 
@@ -296,7 +297,7 @@ def test_recognizing_imports_no_torch_and_turns_telemetry_off(accurate, wav):
 
 def test_a_model_trained_with_an_encoder_uses_it_whatever_the_preset(bert, corpus):
     config = {"encoder": {"name": str(bert), "layer": 2}, "network": {"epochs": 0.1}}
-    model = aar.train(corpus, config=config | {"weights": {"encoder": 0.5}})
+    model = aar.train(corpus, config=NO_COPIES | config | {"weights": {"encoder": 0.5}})
     assert model.preset == "accurate" and model.config.weights.encoder
     with pytest.raises(aar.AarError, match=r"`weights\.encoder` is 0"):
         aar.train(corpus, preset="accurate", config={"weights": {"encoder": 0}})
@@ -319,7 +320,7 @@ def test_an_accurate_model_holds_the_standard_one_too(accurate, cli, wav, test_c
 
 def test_training_again_reads_the_cache(accurate, bert, corpus, monkeypatch):
     monkeypatch.setattr(EncoderIdentity, "encode", lambda *_, **__: pytest.fail("encoded again"))
-    config = {"encoder": {"name": str(bert), "layer": 2}, "network": {"epochs": 0.1}}
+    config = BRIEF | {"encoder": {"name": str(bert), "layer": 2}}
     again = aar.train(corpus, preset="accurate", config=config)
     assert again.encoders == aar.load_model(accurate).encoders  # with `auto` saved as a number
 

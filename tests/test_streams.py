@@ -7,7 +7,7 @@ from itertools import groupby
 
 import numpy as np
 import pytest
-from conftest import SAID
+from conftest import NO_COPIES, SAID
 from msgspec import structs
 from rapidfuzz.distance import Levenshtein
 from toy_speech import RATE, say
@@ -51,7 +51,7 @@ def with_encoder(corpus, tmp_path_factory):
     (folder / "filter_bank.py").write_text(FILTER_BANK)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(kinds, "__path__", [*kinds.__path__, str(folder)])
-        config = {"encoder": {"name": "filter_bank"}}
+        config = NO_COPIES | {"encoder": {"name": "filter_bank"}}
         aar.train(corpus, folder / "model", preset="accurate", config=config)
         yield folder / "model"
     del sys.modules["aar.encoders.kinds.filter_bank"]
@@ -175,7 +175,7 @@ def test_the_encoder_moves_misplaced_boundaries_back(with_encoder, corpus, monke
         return result
 
     monkeypatch.setattr(pipeline, "align_on_encoder", from_shifted)
-    config = {"encoder": {"name": "filter_bank"}, "network": {"epochs": 0.1}}
+    config = NO_COPIES | {"encoder": {"name": "filter_bank"}, "network": {"epochs": 0.1}}
     aar.train(corpus, preset="accurate", config=config)
     before, after = results
     assert before == 6 and after < 2
