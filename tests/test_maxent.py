@@ -153,7 +153,7 @@ def test_mec_recognizes_with_a_default_model(cli, model_path, test_corpus):
     assert "mec scorer" in run.err and json.loads(run.out)["wer"] < 0.1
 
 
-def test_a_model_trained_for_mec_uses_it(cli, corpus, wav, tmp_path):
-    assert cli("train", corpus, "-o", tmp_path / "model", "--scorer", "mec").status == 0
+def test_a_model_trained_for_mec_uses_it(brief, cli, corpus, wav, tmp_path):
+    assert cli("train", corpus, "-o", tmp_path / "model", "--scorer", "mec", *brief).status == 0
     run = cli("recognize", wav, "--model", tmp_path / "model")
     assert "mec scorer" in run.err and run.out.split() == SAID

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from conftest import BRIEF
 from toy_speech import RATE, say, write_corpus
 
 import aar
@@ -26,7 +27,7 @@ from aar.training.holdout import choose_dev
 from aar.training.initial_alignment import pair_segments
 from aar.training.stream_weights import _margins
 
-QUICK = {"training": {"held_back": 0}}
+QUICK = {"training": {"held_back": 0, "degraded_copies": 1}, "network": {"epochs": 1}}
 
 
 def test_pairing_survives_a_missed_and_an_extra_boundary_and_a_click():
@@ -108,7 +109,7 @@ def test_tuning_never_sees_its_sentences_and_the_final_model_does(corpus, tmp_pa
 
     monkeypatch.setattr(tuning, "tune", watched)
     whole_words = {"language_model": {"units": "words"}}  # or any word could come out
-    model = aar.train(tmp_path / "list.tsv", text=tmp_path / "lm.txt", config=whole_words)
+    model = aar.train(tmp_path / "list.tsv", text=tmp_path / "lm.txt", config=BRIEF | whole_words)
     assert hidden and model.recognizable[model.lexicon.encode(hidden)].all()
     assert model.tuning.held_back_wer > 0
 
