@@ -10,14 +10,20 @@ from aar.signal.diarization import Phrases, diarize
 
 
 def planted(speakers, seed=0):
-    """A phrase of two seconds for each, from voices that are far closer than their frames."""
+    """A phrase of two seconds for each, from voices that are far closer than their frames.
+
+    Speaker -1 is a cry that came out as words.
+    """
     random = np.random.default_rng(seed)
     voices = random.normal(0, 0.5, (max(speakers) + 1, 30))
     drift = random.normal(0, 0.25, (len(speakers), 30))
+    cries = np.array(speakers) < 0
+    drift[cries] *= 20
     frames = np.repeat(voices[speakers] + drift, 250, axis=0)
     frames += random.normal(size=frames.shape)
     words = 2.5 * np.arange(len(speakers))[:, None] + [0, 1, 1, 2]
-    return Phrases.measure(frames @ random.normal(size=(30, 30)), 0, 0.01, words.reshape(-1, 2))
+    words = np.column_stack([words.reshape(-1, 2), np.repeat(np.where(cries, 0.1, 0.8), 2)])
+    return Phrases.measure(frames @ random.normal(size=(30, 30)), 0, 0.01, words)
 
 
 @pytest.mark.parametrize("count", [1, 2, 5, 12])
@@ -33,8 +39,15 @@ def test_a_given_count_is_kept_to():
     assert diarize(planted([0]), 5).tolist() == [0]
 
 
+@pytest.mark.parametrize("count", [None, 3])
+def test_cries_take_no_cluster_from_the_speakers(count):
+    speakers = np.insert(np.repeat([0, 1, 2, 0, 1, 2], 4), [4, 4, 12, 12], -1)
+    found = diarize(planted(speakers), count)
+    np.testing.assert_array_equal(found[speakers >= 0], speakers[speakers >= 0])
+
+
 def test_speech_with_no_pause_is_cut_into_phrases_between_words():
-    words = np.arange(100)[:, None] * 0.4 + [0, 0.4]
+    words = np.arange(100)[:, None] * [0.4, 0.4, 0] + [0, 0.4, 1]
     times = Phrases.measure(np.zeros((4000, 2)), 0, 0.01, words).times
     assert np.diff(times).max() <= 6 and np.isin(times[:, 0], words[:, 0]).all()
     assert np.diff(times).sum() == pytest.approx(40)

@@ -160,9 +160,9 @@ class BatchDecoder:
             decoded = self.decoder.decode(scores)
             heard.parts.append(decoded if task.lattices else decoded.words_only())
             if decoded.words:
-                times = np.array([(word.start, word.end) for word in decoded.words])
+                words = np.array([(w.start, w.end, w.confidence) for w in decoded.words])
                 cepstra = chunk.inputs[SPEAKER_CEPSTRA]
-                heard.phrases.append(Phrases.measure(cepstra, chunk.start, chunk.step, times))
+                heard.phrases.append(Phrases.measure(cepstra, chunk.start, chunk.step, words))
         return _Done(files, last=not task.window)
 
 

@@ -6,7 +6,7 @@ a Viterbi pass resegments. The count is the largest at which nearly all clusters
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,64 +22,70 @@ _CHANGE_COST = 8  # nats, for a change of speaker
 _APART = 4.0  # d′ between two speakers at the least; the halves of one reach 2 to 4
 _LEAST_APART = 0.86  # share of the clusters; among many, some two will always be close
 _SPREAD_PRIOR = 4  # phrases' worth of trust in that variance
+_DOUBTFUL = 0.5  # of the median confidence; a phrase below that is only given to a cluster
 _MOST_CLUSTERED = 2000  # phrases, since Ward's method takes memory by their square
 
 
-@dataclass(frozen=True)
-class Phrases:
+class Phrases(NamedTuple):
     """All that diarization needs of some speech. It is small, so a long recording's add up."""
 
     times: np.ndarray  # (phrases, 2) seconds
     frames: np.ndarray  # (phrases,)
+    confidences: np.ndarray  # (phrases,) the mean of their words'
     means: np.ndarray  # (phrases, size)
     scatter: np.ndarray  # (size, size) of the frames about their phrases' means
 
     @classmethod
     def measure(cls, spectra: np.ndarray, start: float, step: float, words: np.ndarray) -> Phrases:
-        """`spectra` (frames, size) begin at `start`. `words` is (words, 2) times, and not empty."""
-        spans = np.rint((words - start) / step).astype(int)
+        """`spectra` (frames, size) begin at `start`. A word is its start, end and confidence."""
+        spans = np.rint((words[:, :2] - start) / step).astype(int)
         groups = list(_phrases(words, np.arange(len(words))))
         parts = [np.concatenate([spectra[a:b] for a, b in spans[group]]) for group in groups]
         means = np.array([part.mean(axis=0) for part in parts])
         centred = np.concatenate([part - mean for part, mean in zip(parts, means, strict=True)])
         times = np.array([(words[group[0], 0], words[group[-1], 1]) for group in groups])
-        return cls(times, np.array([len(part) for part in parts]), means, centred.T @ centred)
+        confidences = np.array([words[group, 2].mean() for group in groups])
+        return cls(times, np.array([*map(len, parts)]), confidences, means, centred.T @ centred)
 
     @classmethod
     def joined(cls, parts: Sequence[Phrases]) -> Phrases:
-        times, frames, means = zip(*((p.times, p.frames, p.means) for p in parts), strict=True)
-        scatter = np.sum([part.scatter for part in parts], axis=0)
-        return cls(np.concatenate(times), np.concatenate(frames), np.concatenate(means), scatter)
+        *by_phrase, scatters = zip(*parts, strict=True)
+        return cls._make([*map(np.concatenate, by_phrase), np.sum(scatters, axis=0)])
 
 
 def diarize(phrases: Phrases, count: int | None = None) -> np.ndarray:
     """(phrases,) speakers, numbered from 0 as they first speak. There are at most `count`."""
-    total = len(phrases.frames)
+    covariance = phrases.scatter / phrases.frames.sum() + 1e-6 * np.eye(len(phrases.scatter))
+    embeddings = np.linalg.solve(np.linalg.cholesky(covariance), phrases.means.T).T
+    precisions = 1 / (_CORRELATED / phrases.frames + _DRIFT)
+    # A cry that came out as words is far from every voice, and would take a cluster from one.
+    trusted = phrases.confidences >= _DOUBTFUL * np.median(phrases.confidences)
+    longest = np.lexsort((-phrases.frames, ~trusted))
+    chosen = np.sort(longest[: min(max(trusted.sum(), count or 1), _MOST_CLUSTERED)])
+    labels = _cluster(embeddings[chosen], precisions[chosen], count)
+    centres = _centres(embeddings[chosen], precisions[chosen], labels)
+    return _resegment(embeddings, precisions, centres, rounds=1)
+
+
+def _cluster(embeddings: np.ndarray, precisions: np.ndarray, count: int | None) -> np.ndarray:
+    total = len(embeddings)
     most = min(count, total) if count else min(MOST_SPEAKERS, total // 2)
     if most < 2:
         return np.zeros(total, int)
     from scipy.cluster.hierarchy import fcluster, linkage  # slow to import, and short files skip it
     from scipy.sparse.csgraph import connected_components
 
-    covariance = phrases.scatter / phrases.frames.sum() + 1e-8 * np.eye(len(phrases.scatter))
-    embeddings = np.linalg.solve(np.linalg.cholesky(covariance), phrases.means.T).T
-    precisions = 1 / (_CORRELATED / phrases.frames + _DRIFT)
-    longest = np.argsort(-phrases.frames, kind="stable")[:_MOST_CLUSTERED]
-    tree = linkage(embeddings[longest], "ward")
-
-    def cut(clusters: int) -> np.ndarray:
+    tree = linkage(embeddings, "ward")
+    for clusters in range(most, 0, -1):
         labels = _renumbered(fcluster(tree, clusters, "maxclust"))
-        centres = _centres(embeddings[longest], precisions[longest], labels)
-        return _resegment(embeddings, precisions, centres)
-
-    if count:
-        return cut(most)
-    for labels in map(cut, range(most, 0, -1)):
+        labels = _resegment(embeddings, precisions, _centres(embeddings, precisions, labels), 3)
+        if count:
+            return labels
         alike = _separations(embeddings, precisions, labels) <= _APART
         apart, groups = connected_components(alike, directed=False)
         if apart > _LEAST_APART * len(groups):
             break
-    return _resegment(embeddings, precisions, _centres(embeddings, precisions, groups[labels]))
+    return groups[labels]
 
 
 def _phrases(words: np.ndarray, group: np.ndarray) -> Iterator[np.ndarray]:
@@ -96,9 +102,11 @@ def _phrases(words: np.ndarray, group: np.ndarray) -> Iterator[np.ndarray]:
     yield from _phrases(words, group[cut:])
 
 
-def _resegment(embeddings: np.ndarray, precisions: np.ndarray, centres: np.ndarray) -> np.ndarray:
+def _resegment(
+    embeddings: np.ndarray, precisions: np.ndarray, centres: np.ndarray, rounds: int
+) -> np.ndarray:
     changes = np.full(len(embeddings), _CHANGE_COST)
-    for _ in range(3):
+    for _ in range(rounds):
         costs = precisions[:, None] / 2 * _squared_distances(embeddings, centres)
         labels = _renumbered(viterbi(costs, changes))
         centres = _centres(embeddings, precisions, labels)
