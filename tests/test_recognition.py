@@ -47,7 +47,9 @@ def test_confidences_heed_the_fit_whichever_scorers_are_heard(model, options):
     by_fit = [structs.replace(model.tuning, calibration=(0, 0, 0, 1, 0))]
     recognizer = aar.Recognizer(replace(model, tuned=by_fit), **options)
     unknown = recognizer.recognize(say(["lesitu", "kulemi"], 9)[0], RATE).words
-    assert unknown and max(word.confidence for word in unknown) < 0.45  # a perfect fit gives 0.5
+    assert (
+        unknown and np.mean([word.confidence for word in unknown]) < 0.4
+    )  # a perfect fit gives 0.5
 
 
 def test_rate_width_and_channels_do_not_change_the_words(recognizer, tmp_path):

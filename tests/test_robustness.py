@@ -74,7 +74,7 @@ def test_the_network_takes_over_where_the_gaussians_stop_fitting(recognizer):
 
 def test_recordings_beyond_the_model_are_named_and_then_counted(model, caplog):
     # The toy dev set has no errors, so its own calibration is sure of nearly everything.
-    by_fit = [structs.replace(model.tuning, calibration=(2, 0, 0, 1, 0))]
+    by_fit = [structs.replace(model.tuning, calibration=(1, 0, 0, 1, 0))]
     recognizer = aar.Recognizer(replace(model, tuned=by_fit))
     foreign = say(["lelulo", "usiki", "ilamu", "toketu", "emuli", "kasile"], 9)[0]
     recognizer.recognize(say(SAID * 2, 11)[0], RATE)

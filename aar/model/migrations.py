@@ -72,6 +72,8 @@ def _with_unused_filterbank(arrays: Arrays, bands: int) -> Arrays:
     """Format 1's network on the cepstra had no log mel inputs. Here they get weights of zero."""
     prefix = "acoustics.networks.cepstra."
     size = len(arrays[prefix + "mean"])  # of two frames, side by side
+    if arrays[prefix + "layers.first"].shape[0] <= size or len(arrays[prefix + "spread"]) != size:
+        raise ValueError("`networks.cepstra` does not fit the rest of it")
     places = np.repeat([size // 2, size], bands)
     values = {"mean": 0, "spread": 3, "layers.first": 0}  # log mel energies spread by about 3
     return {

@@ -15,7 +15,8 @@ EXAMPLE_FRAMES = 128
 _SPEED_PERTURBATION = 0.1  # an example is read up to this much faster or slower
 _SPAN = int(EXAMPLE_FRAMES * (1 + _SPEED_PERTURBATION)) + 2 * SUBSAMPLING  # most frames it covers
 _QUIET_KEPT = 0.15  # share of the examples that hold little speech
-_AUGMENTED = 0.5  # share of the examples that get a random speaker's inverse fMLLR
+_MOST_DEGRADED = 0.5  # share of an epoch; clean examples take the place of the other copies
+_AUGMENTED = 0.25  # share of the clean examples that get a random speaker's inverse fMLLR
 
 
 class InverseFmllr(NamedTuple):
@@ -71,12 +72,17 @@ class NnetExamples:
         return cls(path, size, np.concatenate(all_states), np.concatenate(degraded), joined, fmllr)
 
     def epoch(self, random: np.random.Generator) -> np.ndarray:
-        """The first frames of examples that cover the speech once, shuffled."""
+        """The first frames of examples that cover the speech about once, shuffled."""
         last = len(self.states) - _SPAN
         starts = np.arange(random.integers(min(EXAMPLE_FRAMES, last)), last, EXAMPLE_FRAMES)
         states = self.states[starts[:, None] + np.arange(EXAMPLE_FRAMES)]
         spoken = (states >= FIRST_SPEECH_STATE).mean(axis=1) > 0.25
-        return random.permutation(starts[spoken | (random.random(len(starts)) < _QUIET_KEPT)])
+        starts = random.permutation(starts[spoken | (random.random(len(starts)) < _QUIET_KEPT)])
+        copied, clean = np.flatnonzero(self.degraded[starts]), starts[~self.degraded[starts]]
+        surplus = copied[int(_MOST_DEGRADED * len(starts)) :]
+        if len(clean):
+            starts[surplus] = np.resize(clean, len(surplus))
+        return random.permutation(starts)
 
     def draw(
         self, starts: np.ndarray, random: np.random.Generator, undo_fmllr: bool = True

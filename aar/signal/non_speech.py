@@ -20,6 +20,8 @@ Detect = Callable[[np.ndarray, int], np.ndarray]  # samples and rate → each ro
 POSSIBLE, SURE = -2.0, 1.0  # log odds: speech is a run above the first that reaches the second
 _SHORTEST = 1.0  # seconds without speech
 _MARGIN = (0.04, 0.4)  # seconds from the speech, between which the quietest place is the cut
+_OVERSHOOT = 0.12  # seconds at the end of the detector's speech that are seldom speech
+_MUCH_QUIETER = 10 ** (-15 / 10)
 _FRAME = 0.02  # seconds
 _PAUSE = 10 ** (-25 / 10)  # what stays this far below the speech beside it is only a pause
 _CONTEXT = 2  # seconds of the neighbouring audio by which a block or a stretch is judged
@@ -58,20 +60,31 @@ def find_non_speech(samples: np.ndarray, rate: int, speech: np.ndarray) -> np.nd
     frame, per_row = round(_FRAME * rate), round(ROW_STEP / _FRAME)
     power = samples[: len(samples) // frame * frame].reshape(-1, frame).var(axis=1)
     smooth = around(power, 1).mean(axis=1)
-    near, far, reach = (round(seconds / _FRAME) for seconds in (*_MARGIN, _CONTEXT))
-    stretches = []
+    reach, stretches = round(_CONTEXT / _FRAME), []
     for start, end in (runs(~speech) * per_row).clip(max=len(power)):
         if (end - start) * _FRAME < _SHORTEST:
             continue
         sides = [smooth[max(start - reach, 0) : start], smooth[end : end + reach]]
         quieter = min((side.max() for side in sides if len(side)), default=0)
         if start > 0:
-            start += near + smooth[start + near : start + far].argmin()
+            start += _cut_after(smooth, start)
         if end < len(power):
-            end -= near + smooth[end - far : end - near][::-1].argmin()
+            end -= _cut_after(smooth[::-1], len(smooth) - end)
         if smooth[start:end].max() > _PAUSE * quieter:
             stretches.append((start * frame, end * frame if end < len(power) else len(samples)))
     return np.array(stretches, int).reshape(-1, 2)
+
+
+def _cut_after(power: np.ndarray, edge: int) -> int:
+    """Frames from the edge of the speech to the quietest place in its margin.
+
+    Where a loud sound starts at the edge, the pause just before it is a better place.
+    """
+    near, far, back = (round(seconds / _FRAME) for seconds in (*_MARGIN, _OVERSHOOT))
+    after, before = power[edge + near : edge + far], power[max(edge - back, 0) : edge][::-1]
+    if before.min() < _MUCH_QUIETER * after.min():
+        return -1 - int(before.argmin())
+    return near + int(after.argmin())
 
 
 def speech_rows(log_odds: np.ndarray, sure: float = SURE) -> np.ndarray:
