@@ -81,7 +81,7 @@ def test_statics_follow_the_published_formulas():
         idct(dct(np.log(abs(plain)), norm="ortho") * (np.arange(257) < 8), norm="ortho")
     )
     tau = (plain.real * ramped.real + plain.imag * ramped.imag) / smooth ** (2 * 0.9)
-    mfcc, modgdf = front_end._statics(frame[None].astype(np.float32))[0]
+    mfcc, modgdf = front_end._statics(frame[None].astype(np.float32))[0][0, :, : 1 + own.cepstra]
     kept = slice(1, 1 + own.cepstra)
     assert modgdf[1:] == pytest.approx(
         dct(np.sign(tau) * abs(tau) ** 0.4, norm="ortho")[kept], abs=0.02

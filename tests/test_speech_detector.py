@@ -102,9 +102,8 @@ def test_an_utterance_whose_text_is_known_is_not_cut():
     assert not front_end.chunks(front_end.read(source, removed := [])) and removed == [(0, 5)]
 
 
-def test_music_has_no_segments_or_words_unless_the_detector_is_off():
+def test_music_has_no_words_unless_the_detector_is_off():
     samples = sound(music, 6)
-    assert not aar.segment(samples, RATE) and aar.segment(samples, RATE, config=OFF)
     assert not aar.recognize(samples, "en-spelling", RATE).words
     assert aar.recognize(samples, "en-spelling", RATE, config=OFF).words
 

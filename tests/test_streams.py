@@ -77,8 +77,8 @@ def calls(with_encoder, monkeypatch):
 @pytest.mark.parametrize(
     ("weights", "running"),
     [
-        ({"encoder": 1}, {"encoder", "tdnn 81"}),
-        ({"encoder": 0, "network": 1}, {"cepstra", "tdnn 160"}),
+        ({"encoder": 1}, {"cepstra", "encoder", "tdnn 81"}),  # diarization needs cepstra
+        ({"encoder": 0, "network": 1}, {"cepstra", "tdnn 220"}),
         ({"encoder": 0, "network": 0}, {"cepstra", "gmm"}),
         ({"encoder": 0.5, "network": 0}, {"cepstra", "gmm", "encoder", "tdnn 81"}),
     ],
