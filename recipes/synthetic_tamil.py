@@ -46,7 +46,10 @@ def run(folder):
     print(f"Making {len(sentences)} sentences of synthetic Tamil speech in {folder}", flush=True)
     training = speak_all(sentences[:240], folder / "train", "ta", TRAINING_VOICES)
     test = speak_all(sentences[240:], folder / "test", "ta", TEST_VOICES)
-    aar("train", write_manifest(folder / "train.tsv", training), "-o", folder / "model")
+    # The test voices are as clean as these, so copies with noise would only double the wait.
+    (settings := folder / "clean.yaml").write_text("training: {degraded_copies: 0}\n")
+    manifest = write_manifest(folder / "train.tsv", training)
+    aar("train", manifest, "-o", folder / "model", "--config", settings)
     aar("recognize", test[0][0], "--model", folder / "model")
     print(test[0][2], "(what was said)")
     aar("score", write_manifest(folder / "test.tsv", test), "--model", folder / "model")

@@ -229,7 +229,9 @@ def test_a_transcript_corrected_after_a_kill_is_used(corpus, brief, tmp_path):
     kill_at(tmp_path / "list.tsv", tmp_path / "model", "Tuning", brief)
     (tmp_path / "list.tsv").write_text(text)
     model = aar.train(tmp_path / "list.tsv", tmp_path / "model", config=BRIEF)
-    heard = aar.recognize(say(["kimo", "sama"], 9)[0], model, RATE, streams="mfcc")
+    heard = aar.recognize(
+        say(["kimo", "sama"], 9)[0], model, RATE, config={"weights": {"network": 0}}
+    )
     assert heard.text == "kimo sama"
 
 

@@ -31,7 +31,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_model(corpus, brief, wav,
         monkeypatch.chdir(corpus.parent)  # the workers stay where they were
         remote = aar.train(corpus.name, config=BRIEF, scheduler=address)
         monkeypatch.chdir(wav.parent)
-        assert aar.recognize(wav.name, remote, scheduler=address).text.split() == SAID
+        gaussians = {"weights": {"network": 0}}  # its network is hardly trained
+        heard = aar.recognize(wav.name, remote, config=gaussians, scheduler=address)
+        assert heard.text.split() == SAID
         assert killed and cluster.scheduler.n_tasks > 100
         _connect(address).close()
     # A process that compiles the kernels rounds differently, so the local run gets its own.

@@ -165,7 +165,7 @@ def test_a_numeral_takes_its_own_audio(corpus, tmp_path):
     assert (absorbed[0], absorbed[-1]) == pytest.approx(times[1], abs=0.1)
 
 
-def test_bad_recordings_are_named_and_the_rest_are_used(corpus, tmp_path, cli):
+def test_bad_recordings_are_named_and_the_rest_are_used(brief, corpus, tmp_path, cli):
     folder = Path(shutil.copytree(corpus.parent, tmp_path / "என் தரவு"))
     speech = say(["sama", "tiku"])[0]
     bad = {
@@ -180,7 +180,7 @@ def test_bad_recordings_are_named_and_the_rest_are_used(corpus, tmp_path, cli):
     for name, (samples, text) in bad.items():
         soundfile.write(folder / f"{name}.wav", samples, RATE)
         (folder / f"{name}.txt").write_text(text)
-    run = cli("train", folder, "-o", folder / "மாதிரி")
+    run = cli("train", folder, "-o", folder / "மாதிரி", *brief)
     assert run.status == 0 and "held-back WER" in run.out and "general Latin" in run.err
     assert all(f"{name}.wav" in run.err for name in bad)
     summary = aar.load_model(folder / "மாதிரி").summary
