@@ -412,10 +412,10 @@ def test_check_names_each_fault(cli, corpus, tmp_path):
         assert [cause in line for line in run.out.splitlines() if f"s0/{name}." in line] == [True]
 
 
-def test_a_telephone_model_hears_full_audio_as_telephone_audio(brief, cli, corpus, tmp_path, wav):
+def test_a_telephone_model_hears_full_audio_as_telephone_audio(cli, corpus, tmp_path, wav):
     folder = Path(shutil.copytree(corpus.parent, tmp_path / "corpus"))
     for path in folder.glob("*/*.wav"):
         soundfile.write(path, telephone(soundfile.read(path)[0]), RATE)
-    assert "telephone-band" in cli("train", folder, "-o", tmp_path / "model", *brief).err
+    assert "telephone-band" in cli("train", folder, "-o", tmp_path / "model").err
     run = cli("recognize", wav, "--model", tmp_path / "model", "--format", "json")
     assert json.loads(run.out)["text"].split() == SAID and "warning" not in run.err
