@@ -30,7 +30,7 @@ class LabelledChunk(NamedTuple):
     rows: np.ndarray
     states: np.ndarray  # (frames,)
     ctc: CtcTargets
-    degraded: bool = False  # whether it is a copy of another, in another condition
+    degraded: bool  # whether it is a copy of another, in another condition
 
 
 class Minibatch(NamedTuple):

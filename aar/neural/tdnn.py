@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import log_softmax
 
 from aar.acoustic.topology import SILENCE_STATES
 from aar.neural.denominator import FRAME_WEIGHT, DenominatorGraph, backward_viterbi, best_path
@@ -99,7 +100,7 @@ class TdnnScorer:
     def log_posteriors(self, frames: np.ndarray) -> np.ndarray:
         """(frames, states) at these frames."""
         logits = self._log_ratios[frames // SUBSAMPLING] + np.log(self.tdnn.denominator.prior)
-        return log_softmax(logits)
+        return log_softmax(logits, axis=1)
 
     def look_ahead(self) -> np.ndarray:
         """(frames, states) acoustic look-ahead: how well a path can go on from each, in nats."""
@@ -110,12 +111,6 @@ class TdnnScorer:
         frames = np.repeat(outputs, SUBSAMPLING, axis=0)[: self.frames]
         frames *= np.float32(scale)
         return frames
-
-
-def log_softmax(logits: np.ndarray) -> np.ndarray:
-    """Of each row. SciPy's would add to every start."""
-    shifted = logits - logits.max(axis=1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
 
 
 def stack_frames(frames: np.ndarray) -> np.ndarray:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import log_softmax
 
 from aar.acoustic.gmm_stream import GmmScorer
 from aar.config import Weights
 from aar.maxent.scorer import Codebook, MaxEntScorer
 from aar.model.model import Model
-from aar.neural.tdnn import TdnnScorer, log_softmax, stack_frames
+from aar.neural.tdnn import TdnnScorer, stack_frames
 from aar.recognition.adaptation import Features, adapt_features
 from aar.search.scorer import CachedScorer, Scorer
 from aar.signal.bic_clustering import cluster_speakers
@@ -36,7 +37,7 @@ class AcousticScores:
         frames = np.flatnonzero(self.chunk.speech)[::_SAMPLED]
         if not (self.gmm and self.best_nnet and len(frames)):
             return 0.0
-        gmm = log_softmax(replace(self.gmm, features=self.gmm.features[frames]).scores())
+        gmm = log_softmax(replace(self.gmm, features=self.gmm.features[frames]).scores(), axis=1)
         posteriors = np.exp(self.best_nnet.log_posteriors(frames))
         return -float((posteriors * gmm.clip(_LEAST_LOG)).sum(axis=1).mean())
 
