@@ -20,8 +20,8 @@ from toy_speech import RATE, WORDS, say
 
 import aar
 from aar.acoustic.topology import SILENCE_STATES, Topology
-from aar.search.long_alignment import ScoreBlock, _heaviest_increasing, align_long
-from aar.search.word_hmms import build_word_hmms
+from aar.decoding.long_alignment import ScoreBlock, _heaviest_increasing, align_long
+from aar.decoding.word_hmms import build_word_hmms
 from aar.text.written import WrittenText
 
 UNSCRIPTED, UNREAD = {7, 22}, {13, 30}

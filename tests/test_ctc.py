@@ -10,10 +10,10 @@ from test_neural import slopes
 
 from aar.acoustic.topology import Topology
 from aar.config import load_config
+from aar.decoding.lattice import Lattice
 from aar.language.lexicon import END, START, build_lexicon
 from aar.neural.ctc import BLANK, CtcTargets, ctc_gradient, word_labels
 from aar.recognition.ctc_rescoring import ctc_arc_scores
-from aar.search.lattice import Lattice
 from aar.text.g2p_rules import choose_rules
 from aar.text.syllables import Syllabifier
 

@@ -13,7 +13,7 @@ LAYERS = [
     "maxent",
     "neural",
     "encoders",
-    "search",
+    "decoding",
     "model",
     "recognition",
     "evaluation",
@@ -59,7 +59,7 @@ def test_imports_point_down_the_layers():
 def test_the_search_knows_nothing_of_features_or_scorers():
     used = {
         name
-        for name in imports("search")
+        for name in imports("decoding")
         if name.startswith(("acoustic", "maxent", "neural", "signal"))
     }
     assert used == {"acoustic.topology", "acoustic.tree"}

@@ -10,18 +10,18 @@ from scipy.special import logsumexp
 
 from aar.acoustic.topology import LEFT, PART, PHONE, POSITION, RIGHT, SYLLABLE, Topology
 from aar.config import load_config
+from aar.decoding.alignment import align
+from aar.decoding.beam import search
+from aar.decoding.lattice import Lattice, _best_totals, build_lattice, score_arcs
+from aar.decoding.nbest import nbest_paths
+from aar.decoding.prefix_tree import build_prefix_tree
+from aar.decoding.rescoring import arc_posteriors, best_arcs, expand_histories, expanded_scores
+from aar.decoding.scorer import TableScorer, WeightedScores
+from aar.decoding.word_hmms import build_word_hmms
 from aar.language.kneser_ney import NgramEstimator, join_sentences
 from aar.language.lexicon import END, FIRST_WORD, SILENCE, START, build_lexicon
 from aar.language.ngrams import advance, score_words
 from aar.recognition.confidence import word_posteriors
-from aar.search.alignment import align
-from aar.search.beam import search
-from aar.search.lattice import Lattice, _best_totals, build_lattice, score_arcs
-from aar.search.nbest import nbest_paths
-from aar.search.prefix_tree import build_prefix_tree
-from aar.search.rescoring import arc_posteriors, best_arcs, expand_histories, expanded_scores
-from aar.search.scorer import TableScorer, WeightedScores
-from aar.search.word_hmms import build_word_hmms
 from aar.text.g2p_rules import choose_rules
 from aar.text.syllables import Syllabifier
 

@@ -16,10 +16,10 @@ from aar.acoustic.topology import Topology
 from aar.acoustic.tree import BACKGROUND
 from aar.config import load_config
 from aar.corpus.utterance import Utterance
+from aar.decoding.alignment import align
+from aar.decoding.word_hmms import build_word_hmms
 from aar.recognition.decoder import Decoder
 from aar.recognition.scores import AcousticModel
-from aar.search.alignment import align
-from aar.search.word_hmms import build_word_hmms
 from aar.training import tuning
 from aar.training.bulletins.coarse_alignment import coarse_alignment
 from aar.training.dataset import TrainingUtterance

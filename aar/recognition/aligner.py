@@ -11,6 +11,9 @@ import numpy as np
 from aar.acoustic.topology import Topology
 from aar.config import DEFAULT_MODEL, Overrides
 from aar.corpus.transcripts import read_transcript
+from aar.decoding.long_alignment import ScoreBlock, WordAlignment, align_long
+from aar.decoding.mismatches import describe, find_mismatches, mismatched_words, with_outliers
+from aar.decoding.word_hmms import build_word_hmms
 from aar.errors import AarError
 from aar.files.audio import Audio, Source, as_source, read_header
 from aar.files.text import PathName
@@ -20,9 +23,6 @@ from aar.progress import log, track
 from aar.recognition.batching import windows
 from aar.recognition.scores import AcousticModel, AcousticScores
 from aar.recognition.sentences import sentence_spans
-from aar.search.long_alignment import ScoreBlock, WordAlignment, align_long
-from aar.search.mismatches import describe, find_mismatches, mismatched_words, with_outliers
-from aar.search.word_hmms import build_word_hmms
 from aar.signal.chunks import Chunk, Timeline
 from aar.signal.frontend import Block
 from aar.signal.non_speech import Span
@@ -30,7 +30,9 @@ from aar.text.written import WrittenText
 from aar.transcript import Sentence, TimedSyllable, TimedWord, Transcript
 from aar.workers import count_cores, parallel_map
 
-_FILLER = 0.45  # see `search.long_alignment`; lenient, since `with_outliers` then judges each word
+_FILLER = (
+    0.45  # see `decoding.long_alignment`; lenient, since `with_outliers` then judges each word
+)
 
 
 def align(

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from aar.decoding.lattice import Lattice
 from aar.language.lexicon import Lexicon
 from aar.language.subwords import join_subwords
 from aar.neural.tdnn import SUBSAMPLING, TdnnScorer
 from aar.ragged import ranges
-from aar.search.lattice import Lattice
 
 # Coefficients of the features: a typical model's, and those of one that has shown nothing yet,
 # which give no word more than 0.35. Calibration starts from the second.

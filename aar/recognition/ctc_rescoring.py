@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from aar.decoding.lattice import Lattice
 from aar.kernel import kernel
 from aar.neural.ctc import BLANK
 from aar.neural.tdnn import SUBSAMPLING
 from aar.ragged import ranges, starts_of
-from aar.search.lattice import Lattice
 
 REACH = 6  # outputs before and after a node
 _FLOOR = -12.0  # nats below an output's best label; the most that one output can cost

@@ -7,6 +7,13 @@ import numpy as np
 
 from aar.acoustic import boundaries
 from aar.config import Weights
+from aar.decoding.alignment import align, syllable_frames
+from aar.decoding.beam import search
+from aar.decoding.lattice import Lattice, build_lattice, score_arcs
+from aar.decoding.prefix_tree import build_prefix_tree
+from aar.decoding.rescoring import arc_posteriors, best_arcs, expand_histories, expanded_scores
+from aar.decoding.scorer import TableScorer, WeightedScores
+from aar.decoding.word_hmms import build_word_hmms
 from aar.language.subwords import join_subwords
 from aar.neural.ctc import word_labels
 from aar.neural.tdnn import TdnnScorer
@@ -18,13 +25,6 @@ from aar.recognition.confidence import (
 )
 from aar.recognition.ctc_rescoring import ctc_arc_scores
 from aar.recognition.scores import AcousticModel, AcousticScores
-from aar.search.alignment import align, syllable_frames
-from aar.search.beam import search
-from aar.search.lattice import Lattice, build_lattice, score_arcs
-from aar.search.prefix_tree import build_prefix_tree
-from aar.search.rescoring import arc_posteriors, best_arcs, expand_histories, expanded_scores
-from aar.search.scorer import TableScorer, WeightedScores
-from aar.search.word_hmms import build_word_hmms
 from aar.streams import STREAMS
 from aar.transcript import TimedWord
 

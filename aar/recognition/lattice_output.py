@@ -6,16 +6,16 @@ from itertools import islice
 
 import numpy as np
 
-from aar.language.lexicon import END
-from aar.model.model import Model
-from aar.recognition.decoder import Decoded
-from aar.search.nbest import nbest_paths
-from aar.search.rescoring import (
+from aar.decoding.nbest import nbest_paths
+from aar.decoding.rescoring import (
     ExpandedLattice,
     expand_histories,
     expanded_posteriors,
     expanded_scores,
 )
+from aar.language.lexicon import END
+from aar.model.model import Model
+from aar.recognition.decoder import Decoded
 from aar.transcript import Alternative, Arc, WordLattice
 
 

@@ -9,11 +9,11 @@ from scipy.special import log_softmax
 
 from aar.acoustic.gmm_stream import GmmScorer
 from aar.config import Weights
+from aar.decoding.scorer import CachedScorer, Scorer
 from aar.maxent.scorer import Codebook, MaxEntScorer
 from aar.model.model import Model
 from aar.neural.tdnn import TdnnScorer, stack_frames
 from aar.recognition.adaptation import Features, adapt_features
-from aar.search.scorer import CachedScorer, Scorer
 from aar.signal.bic_clustering import cluster_speakers
 from aar.signal.chunks import CEPSTRA, FILTERBANK, Chunk, Timeline
 from aar.streams import NNET_STREAMS, PAIRED, STREAMS, Stream

@@ -9,10 +9,10 @@ from aar.acoustic.gmm import expand
 from aar.acoustic.gmm_estimation import Occupancy
 from aar.acoustic.gmm_stream import GmmScorer, GmmStream, GmmSystem, Projection
 from aar.acoustic.tree import BACKGROUND, FIRST_SPEECH_STATE, DecisionTree
+from aar.decoding.alignment import Alignment, align
+from aar.decoding.scorer import WeightedScores
+from aar.decoding.word_hmms import build_word_hmms, with_cross_word_context
 from aar.ragged import sum_by
-from aar.search.alignment import Alignment, align
-from aar.search.scorer import WeightedScores
-from aar.search.word_hmms import build_word_hmms, with_cross_word_context
 from aar.streams import PRIMARY, Stream
 from aar.training.dataset import SpeakerBatch, TrainingSet
 from aar.training.run import TrainingRun

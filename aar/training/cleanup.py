@@ -18,10 +18,10 @@ from aar.acoustic.gmm import expand
 from aar.acoustic.gmm_stream import GmmScorer, GmmStream, GmmSystem
 from aar.acoustic.topology import Topology
 from aar.acoustic.tree import BACKGROUND, FIRST_SPEECH_STATE
+from aar.decoding.alignment import align
+from aar.decoding.scorer import TableScorer, WeightedScores
+from aar.decoding.word_hmms import build_word_hmms
 from aar.progress import log
-from aar.search.alignment import align
-from aar.search.scorer import TableScorer, WeightedScores
-from aar.search.word_hmms import build_word_hmms
 from aar.streams import PRIMARY
 from aar.training.accumulate import aligned_frames, update_gmm
 from aar.training.dataset import SpeakerBatch, Trained, TrainingSet

@@ -11,8 +11,8 @@ import numpy as np
 from aar.acoustic.fmllr import apply_fmllr
 from aar.acoustic.gmm_stream import GmmSystem, Projection
 from aar.corpus.utterance import Utterance
+from aar.decoding.alignment import Alignment
 from aar.files.notes import NOTE
-from aar.search.alignment import Alignment
 from aar.signal.chunks import CEPSTRA, Chunk, Timeline
 from aar.signal.cmn import map_mean
 

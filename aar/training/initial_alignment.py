@@ -5,9 +5,9 @@ from itertools import zip_longest
 import numpy as np
 
 from aar.acoustic.topology import SILENCE_STATES, Topology
+from aar.decoding.alignment import Alignment
 from aar.kernel import kernel
 from aar.ragged import ranges, starts_of
-from aar.search.alignment import Alignment
 from aar.signal.chunks import Chunk
 from aar.training.dataset import SpeakerBatch, TrainingUtterance
 

@@ -10,8 +10,8 @@ import numpy as np
 from aar.acoustic.topology import Topology
 from aar.acoustic.tree import DecisionTree
 from aar.config import Config
+from aar.decoding.word_hmms import with_cross_word_context
 from aar.progress import track
-from aar.search.word_hmms import with_cross_word_context
 from aar.signal.chunks import FILTERBANK, Chunk
 from aar.signal.frontend import FrontEnd
 from aar.text.g2p_rules import Rules

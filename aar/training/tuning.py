@@ -10,6 +10,8 @@ from rapidfuzz.distance import Levenshtein
 from scipy.ndimage import gaussian_filter
 
 from aar.config import DEFAULT_PRESET, Weights, fixed_block, override
+from aar.decoding.lattice import Lattice
+from aar.decoding.rescoring import ExpandedLattice, best_arcs, expand_histories, expanded_scores
 from aar.evaluation.edit_distance import count_edits, pair_words
 from aar.language.lexicon import Lexicon
 from aar.model.model import Model, Tuned
@@ -17,8 +19,6 @@ from aar.progress import log, track
 from aar.recognition.confidence import UNPROVEN, calibrate
 from aar.recognition.decoder import Decoded, Decoder
 from aar.recognition.scores import AcousticModel, AcousticScores
-from aar.search.lattice import Lattice
-from aar.search.rescoring import ExpandedLattice, best_arcs, expand_histories, expanded_scores
 from aar.streams import STREAMS, added_streams
 from aar.text.characters import as_written
 from aar.training.augmentation import Degrader, short_runs

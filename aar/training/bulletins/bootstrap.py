@@ -13,13 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from aar.acoustic.gmm_stream import GmmScorer, GmmStream
+from aar.decoding.long_alignment import ScoreBlock, align_long
+from aar.decoding.mismatches import Mismatch, describe, find_mismatches, matched_runs
+from aar.decoding.word_hmms import build_word_hmms
 from aar.errors import AarError
 from aar.model.model import Model
 from aar.progress import log, track
 from aar.recognition.aligner import align_recording
-from aar.search.long_alignment import ScoreBlock, align_long
-from aar.search.mismatches import Mismatch, describe, find_mismatches, matched_runs
-from aar.search.word_hmms import build_word_hmms
 from aar.signal.cmn import cmvn
 from aar.signal.non_speech import Span
 from aar.streams import PRIMARY

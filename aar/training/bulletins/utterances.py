@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from aar.decoding.long_alignment import WordAlignment
+from aar.decoding.mismatches import Mismatch, matched_runs
 from aar.errors import AarError
 from aar.progress import log
-from aar.search.long_alignment import WordAlignment
-from aar.search.mismatches import Mismatch, matched_runs
 from aar.signal.chunks import CEPSTRA, Chunk, Timeline
 from aar.signal.cmn import cmvn
 from aar.signal.non_speech import Span

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from aar.acoustic.topology import SILENCE_STATES
+from aar.decoding.word_hmms import WordHmms
 from aar.kernel import kernel
 from aar.language.lexicon import SILENCE
 from aar.language.ngrams import Ngrams
 from aar.ragged import ranges, starts_of
-from aar.search.word_hmms import WordHmms
 
 # Fields of a node. Its words have ranks LOW:HIGH, and the first ENDS of those end here.
 STATE, LOW, HIGH, ENDS, KIND, ARCS = range(6)

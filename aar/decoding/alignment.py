@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from aar.decoding.scorer import WeightedScores
+from aar.decoding.viterbi import FIELDS, LINK_EXTRA, NEIGHBOUR, ROW, STATE, add_link, run_viterbi
+from aar.decoding.word_hmms import WordHmms
 from aar.kernel import kernel
 from aar.language.lexicon import END, SILENCE, START
 from aar.ragged import starts_of
-from aar.search.scorer import WeightedScores
-from aar.search.viterbi import FIELDS, LINK_EXTRA, NEIGHBOUR, ROW, STATE, add_link, run_viterbi
-from aar.search.word_hmms import WordHmms
 
 
 class Alignment(NamedTuple):

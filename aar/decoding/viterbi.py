@@ -8,10 +8,10 @@ that it holds both states that have cross-word context.
 import numpy as np
 
 from aar.acoustic.topology import SILENCE_STATES
+from aar.decoding.scorer import GatheredScores
+from aar.decoding.word_hmms import WordHmms
 from aar.kernel import kernel
 from aar.language.lexicon import END, SILENCE, START
-from aar.search.scorer import GatheredScores
-from aar.search.word_hmms import WordHmms
 
 ROW, NEIGHBOUR, STATE, FROM, ALSO_FROM, PAUSE = range(6)
 FIELDS = 6

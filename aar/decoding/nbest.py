@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from aar.decoding.lattice import Lattice
+from aar.decoding.rescoring import ExpandedLattice
 from aar.language.lexicon import END
-from aar.search.lattice import Lattice
-from aar.search.rescoring import ExpandedLattice
 
 
 def nbest_paths(

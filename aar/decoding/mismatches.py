@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from aar.decoding.long_alignment import UNTRANSCRIBED_FRAMES, WordAlignment
 from aar.ragged import starts_of
-from aar.search.long_alignment import UNTRANSCRIBED_FRAMES, WordAlignment
 from aar.text.written import WrittenText
 from aar.transcript import Doubtful
 

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from aar.decoding.beam import WordEnds
+from aar.decoding.scorer import GatheredScores, WeightedScores
+from aar.decoding.viterbi import FIELDS, LINK_EXTRA, STATE, add_link, run_viterbi
+from aar.decoding.word_hmms import WordHmms
 from aar.kernel import as_int, kernel
 from aar.language.lexicon import END
 from aar.language.ngrams import Ngrams, advance
 from aar.ragged import ranges
-from aar.search.beam import WordEnds
-from aar.search.scorer import GatheredScores, WeightedScores
-from aar.search.viterbi import FIELDS, LINK_EXTRA, STATE, add_link, run_viterbi
-from aar.search.word_hmms import WordHmms
 
 _MAX_ENDS_PER_FRAME = 4  # on average; bounds the work on speech that fits no word well
 

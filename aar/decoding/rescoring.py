@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from aar.config import Weights
+from aar.decoding.lattice import Lattice
 from aar.kernel import kernel
 from aar.language.lexicon import END, START
 from aar.language.ngrams import Ngrams, advance
-from aar.search.lattice import Lattice
 
 _HISTORIES = 8  # kept at each lattice node
 

@@ -13,11 +13,11 @@ import numpy as np
 
 from aar.acoustic.topology import SILENCE_STATES
 from aar.acoustic.tree import BACKGROUND
+from aar.decoding.alignment import align, syllable_frames
+from aar.decoding.scorer import TableScorer, WeightedScores
+from aar.decoding.word_hmms import WordHmms
 from aar.kernel import kernel
 from aar.ragged import ranges, starts_of
-from aar.search.alignment import align, syllable_frames
-from aar.search.scorer import TableScorer, WeightedScores
-from aar.search.word_hmms import WordHmms
 
 UNTRANSCRIBED_FRAMES = 40  # this much speech between two words is more than a breath
 _BLOCK, _COMMIT = 5500, 4000  # frames searched, and frames of the result that are kept

@@ -11,12 +11,22 @@ from typing import NamedTuple
 import numpy as np
 
 from aar.config import SearchSettings, Weights
+from aar.decoding.prefix_tree import (
+    ARCS,
+    ENDS,
+    HIGH,
+    KIND,
+    LOW,
+    START_NODE,
+    STATE,
+    Kind,
+    PrefixTree,
+)
+from aar.decoding.scorer import Scorer
+from aar.decoding.word_hmms import WordHmms
 from aar.kernel import as_int, inlined, kernel
 from aar.language.lexicon import END, START
 from aar.language.ngrams import Ngrams, advance, lower_bound
-from aar.search.prefix_tree import ARCS, ENDS, HIGH, KIND, LOW, START_NODE, STATE, Kind, PrefixTree
-from aar.search.scorer import Scorer
-from aar.search.word_hmms import WordHmms
 
 _TOKEN = np.dtype(
     [("node", "i4"), ("word", "i4"), ("back", "i4"), ("look_ahead", "f4"), ("score", "f4")]
