@@ -52,7 +52,7 @@ training:
 
 network:                  # the TDNNs. Sizes are for one hour of speech, and follow the data
   width: 160
-  layers: 4
+  depth: 4                # hidden layers
   epochs: 6
   rate: 0.003             # the learning rate at its peak
   dropout: 0.1
@@ -68,7 +68,7 @@ encoder:                  # for the `accurate` preset
   # The layer whose output feeds the network, or [first, last] for the mean of several.
   layer: auto             # [14, 18] here, and 7 for Whisper-small
   width: 224              # these four replace those above, for that network
-  layers: 3
+  depth: 3
   noise: 0.4
   ctc: 3
 

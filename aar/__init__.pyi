@@ -2,6 +2,7 @@ from .adaptation.adapt import adapt as adapt
 from .errors import AarError as AarError
 from .evaluation.score import Score as Score
 from .evaluation.score import score as score
+from .keywords.search import search as search
 from .maxent.estimators import MaxEntClassifier as MaxEntClassifier
 from .maxent.estimators import MaxEntRegressor as MaxEntRegressor
 from .maxent.estimators import leave_one_speaker_out as leave_one_speaker_out
@@ -11,12 +12,15 @@ from .model.model import Model as Model
 from .model.storage import load_model as load_model
 from .model.storage import save_model as save_model
 from .recognition.aligner import align as align
+from .recognition.corpus_aligner import align_corpus as align_corpus
+from .recognition.drafting import draft as draft
 from .recognition.recognizer import Recognizer as Recognizer
 from .recognition.recognizer import recognize as recognize
 from .recognition.segmenter import segment as segment
 from .reports.inspection import inspect as inspect
 from .reports.model_page import model_report as model_report
 from .reports.score_page import score_report as score_report
+from .reports.search_page import search_report as search_report
 from .reports.segment_plot import plot_segments as plot_segments
 from .text.syllables import syllables as syllables
 from .training.pipeline import train as train

@@ -105,7 +105,7 @@ class TrainingSettings(Settings, frozen=True):
 
 class NetworkSettings(Settings, frozen=True):
     width: Width
-    layers: Depth
+    depth: Depth
     epochs: Annotated[float, Meta(gt=0, le=1000)]
     rate: Annotated[float, Meta(gt=0, le=0.1)]
     dropout: Annotated[float, Meta(ge=0, le=0.9)]
@@ -119,7 +119,7 @@ class EncoderSettings(Settings, frozen=True):
     name: str
     layer: Layer
     width: Width
-    layers: Depth
+    depth: Depth
     noise: Noise
     ctc: Amount
 

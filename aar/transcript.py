@@ -18,13 +18,21 @@ class TimedSyllable:
 
 
 @dataclass(frozen=True)
+class TimedPhone:
+    phone: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
 class TimedWord:
     word: str
     start: float
     end: float
     confidence: float  # from 0 to 1
     syllables: list[TimedSyllable]
-    doubtful: bool | None = None  # only alignment says
+    doubtful: bool | None = None  # only alignment gives these two
+    phones: list[TimedPhone] | None = None
 
 
 @dataclass(frozen=True)
@@ -107,6 +115,24 @@ class Transcript:
     turns: list[Turn] = field(default_factory=list)
     segments: list[Sentence] = field(default_factory=list)
 
+    def shifted(self, seconds: float) -> Transcript:
+        """An alignment of a part of a recording, in the times of the whole."""
+
+        def later[Timed: (TimedWord, TimedSyllable, TimedPhone, Doubtful)](item: Timed) -> Timed:
+            start, end = (round(time + seconds, 3) for time in (item.start, item.end))
+            return replace(item, start=start, end=end)
+
+        def later_word(word: TimedWord) -> TimedWord:
+            syllables, phones = map(later, word.syllables), map(later, word.phones or [])
+            return replace(later(word), syllables=list(syllables), phones=list(phones))
+
+        return replace(
+            self,
+            words=list(map(later_word, self.words)),
+            doubtful=list(map(later, self.doubtful or [])),
+            segments=[Sentence(list(map(later_word, s.words))) for s in self.segments],
+        )
+
     def in_written_form(self) -> Transcript:
         """With the segments' words in place of those that were spoken."""
         return replace(self, words=[word for segment in self.segments for word in segment.words])
@@ -114,3 +140,14 @@ class Transcript:
     @property
     def text(self) -> str:
         return " ".join(word.word for word in self.words)
+
+
+def join_alignments(parts: list[Transcript], path: str, seconds: float) -> Transcript:
+    """The parts of one recording, in time order."""
+    return Transcript(
+        path,
+        seconds,
+        [word for part in parts for word in part.words],
+        [doubt for part in parts for doubt in part.doubtful or []],
+        segments=[sentence for part in parts for sentence in part.segments],
+    )

@@ -27,6 +27,8 @@ from aar.training.texts import read_sentences
 
 TESTS = {"ml": "malayalam", "en-spelling": "an4", "ta": "tamil-common-voice"}
 VOICES = ["m1", "m3", "f2", "f4"]
+# A tenth of five hours is as much speech as the default degrades of an hour and a half.
+LONG = {"training": {"degraded_share": 0.1}}
 # Malayalam's sounds that Tamil lacks, and the nearest that it has.
 AS_TAMIL = {"kh": "k", "gh": "g", "ch": "c", "jh": "j", "txh": "tx", "dxh": "dx", "th": "t"}
 AS_TAMIL |= {"dh": "d", "ph": "p", "bh": "b", "ai": "a y"}
@@ -58,7 +60,7 @@ def train_english(corpora, scratch, _):
 
 def train_malayalam(corpora, scratch, _):
     corpus = with_synthetic_voices(corpora / "malayalam", scratch, "ml", 300)
-    return aar.train(corpus, text=corpora / "malayalam/lm.txt", preset="accurate")
+    return aar.train(corpus, text=corpora / "malayalam/lm.txt", preset="accurate", config=LONG)
 
 
 def in_tamil_sounds(words):

@@ -57,7 +57,7 @@ def precision(request, monkeypatch):
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
     """An empty folder for converted encoders."""
-    monkeypatch.setattr(store, "user_cache", lambda: tmp_path / "cache")
+    monkeypatch.setattr(store, "any_cache", lambda: tmp_path / "cache")
     monkeypatch.setattr(base, "_LOADED", {})
     return tmp_path / "cache" / store.WEIGHTS
 

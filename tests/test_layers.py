@@ -16,6 +16,7 @@ LAYERS = [
     "decoding",
     "model",
     "recognition",
+    "keywords",
     "evaluation",
     "training",
     "adaptation",

@@ -15,6 +15,7 @@ from praatio.textgrid import IntervalTier, Textgrid
 from toy_speech import RATE, say
 
 import aar
+from aar.evaluation.confusions import count_confusions
 from aar.evaluation.edit_distance import Edits, character_edits, pair_words, word_edits
 from aar.text.g2p_rules import choose_rules
 
@@ -261,3 +262,15 @@ def test_a_missing_hypothesis_is_named_and_counts_as_deleted(tmp_path, capsys):
 def test_faulty_files_are_refused_with_the_cause(tmp_path, ref, hyp, message):
     with pytest.raises(aar.AarError, match=message):
         score_texts(tmp_path, ref, hyp)
+
+
+def test_letters_and_tones_are_counted_apart(tmp_path):
+    counted = count_confusions([("bána ekó", "bana ego"), ("mώ", "mώa")])
+    wrong = {pair: count for pair, count in counted.letters.items() if pair[0] != pair[1]}
+    assert wrong == {("k", "g"): 1, ("", "a"): 1}
+    assert (counted.marks["\u0301", ""], counted.marks["\u0301", "\u0301"]) == (2, 1)
+    (tmp_path / "ref").write_text("1 bána ekó\n", "utf-8")
+    (tmp_path / "hyp").write_text("1 bana ego\n", "utf-8")
+    aar.score_report(aar.score(ref=tmp_path / "ref", hyp=tmp_path / "hyp"), tmp_path / "page")
+    page = (tmp_path / "page").read_text("utf-8")
+    assert "Confused letters" in page and '◌\u0301</td><td dir="auto">(none)' in page

@@ -171,9 +171,10 @@ def test_turns_and_sentences_reach_every_format(tmp_path):
     assert '<v S1>&lt;b&gt;A &amp; "b".\n' in out["vtt"]
     (tmp_path / "grid").write_text(out["textgrid"])
     grid = textgrid.openTextgrid(tmp_path / "grid", includeEmptyIntervals=False)
-    assert list(grid.tierNames) == ["words", "syllables", "speakers", "sentences"]
+    assert list(grid.tierNames) == ["words", "syllables", "speakers", "sentences", "confidences"]
     assert [tuple(entry) for entry in grid.getTier("speakers").entries][1] == (2.5, 3.5, "S2")
-    assert [entry.label for entry in grid.getTier("sentences").entries] == texts(segments)
+    drafted = [f"[draft] {text}" for text in texts(segments)]
+    assert [entry.label for entry in grid.getTier("sentences").entries] == drafted
 
 
 def test_a_long_sentence_is_cut_at_its_pause_into_readable_cues():

@@ -14,7 +14,7 @@ _RARE_SHOWN = 8
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("corpus", metavar="CORPUS")
+    parser.add_argument("corpus", nargs="+", metavar="CORPUS")
     add_g2p_options(parser)
     add_part_options(parser)
 

@@ -9,7 +9,18 @@ from argparse import Action, ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from aar.commands import adapt, align, check, inspect, recognize, score, segment, syllables, train
+from aar.commands import (
+    adapt,
+    align,
+    check,
+    inspect,
+    recognize,
+    score,
+    search,
+    segment,
+    syllables,
+    train,
+)
 from aar.errors import AarError
 from aar.progress import log
 
@@ -24,6 +35,7 @@ _COMMANDS = {
     "recognize": recognize,
     "train": train,
     "score": score,
+    "search": search,
     "align": align,
     "segment": segment,
     "check": check,

@@ -7,6 +7,7 @@ A run that is cut short goes on from its last finished stage when it is given ag
 examples:
   aar train recordings/ -o my-model
   aar train train.tsv -o my-model --language ta --text news.txt
+  aar train train.tsv corrected/ -o my-model --overwrite --test test.tsv
 """
 
 from argparse import ArgumentParser, Namespace
@@ -22,9 +23,11 @@ from aar.config import DEFAULT_PRESET
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("corpus", metavar="CORPUS")
+    parser.add_argument("corpus", nargs="+", metavar="CORPUS")
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the folder to make")
     parser.add_argument("--text", metavar="FILE", help="more text for the language model")
+    about = "score the new model on these recordings, and the one that it replaces"
+    parser.add_argument("--test", metavar="CORPUS", help=about)
     add_g2p_options(parser)
     add_part_options(parser)
     parser.add_argument(
@@ -36,14 +39,22 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from aar.training.messages import is_useless, shortcoming
+    from aar.training.messages import error_rates, is_useless, shortcoming
 
-    names = ("language", "text", "pronunciations", "tier", "channel", "preset", "scorer", "config")
-    named = {name: getattr(options, name) for name in (*names, "jobs", "scheduler", "overwrite")}
+    names: tuple[str, ...] = (
+        "language",
+        "text",
+        "pronunciations",
+        "tier",
+        "channel",
+        "preset",
+        "scorer",
+        "config",
+    )
+    names += ("test", "jobs", "scheduler", "overwrite")
+    named = {name: getattr(options, name) for name in names}
     model = aar.train(options.corpus, options.output, **named)
-    wer, words = model.tuning.held_back_wer, model.tuning.held_back_words
-    tuned = "" if wer is None else f"; held-back WER {100 * wer:.1f}% on {words} words"
     flaw = shortcoming(model)
     caveat = f", but it is {flaw.partition(':')[0]}" if flaw else ""
-    print(f"Saved {options.output}{caveat}{tuned}")
+    print(f"Saved {options.output}{caveat}" + "".join(f"; {rate}" for rate in error_rates(model)))
     return 1 if is_useless(model) else 0

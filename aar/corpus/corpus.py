@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from aar.corpus.annotations.reader import ANNOTATION_SUFFIXES
+from aar.corpus.drafts import describe_drafts, set_drafts_aside
 from aar.corpus.folders import list_files, read_pairs
 from aar.corpus.kaldi import read_kaldi
 from aar.corpus.manifests import MANIFEST_SUFFIXES, read_manifests
@@ -15,6 +16,8 @@ from aar.corpus.tiers.report import TierReport
 from aar.corpus.utterance import Corpus, Utterance
 from aar.errors import AarError
 from aar.files.audio import AUDIO_SUFFIXES
+from aar.files.text import PathName, file_identity
+from aar.progress import log
 
 _OPENSLR_INDEXES = ("line_index", "utt_spk_text")
 _PARTS = {
@@ -24,40 +27,75 @@ _PARTS = {
 }
 
 
+Corpora = PathName | Sequence[PathName]
+
+
+def corpus_paths(corpora: Corpora) -> list[Path]:
+    """One that is named twice counts once."""
+    names = [corpora] if isinstance(corpora, str | os.PathLike) else corpora
+    if not names:
+        raise AarError("no corpus is given; name a folder or a manifest")
+    return list({file_identity(name): Path(name) for name in names}.values())
+
+
+def corpus_name(corpora: Corpora) -> str:
+    """For messages."""
+    return ", ".join(map(str, corpus_paths(corpora)))
+
+
 def read_corpus(
-    path: str | os.PathLike[str],
+    corpora: Corpora,
     part: str = "train",
     *,
     tiers: Sequence[str] = (),
     channel: int | None = None,
 ) -> Corpus:
-    """List a corpus. Of a folder's manifests, `part` names the one.
+    """List a corpus, or several as one. Of a folder's manifests, `part` names the one.
 
     `tiers` names the tiers that hold the speech. `channel`, from 1, overrides the corpus's own.
     """
-    place = Path(path)
-    report = TierReport(tiers)
-    if place.is_dir():
-        corpus = _read_folder(place, part, report)
-    elif place.suffix.lower() in AUDIO_SUFFIXES:
-        raise AarError(f"{place}: audio is not a corpus; give its folder, or a manifest")
-    elif place.suffix.lower() in ANNOTATION_SUFFIXES:
-        raise AarError(f"{place}: time marks are not a corpus; give their folder, with the audio")
-    else:
-        corpus = read_manifests([place])
+    report, place, corpus = TierReport(tiers), corpus_name(corpora), Corpus()
+    each = {path: set_drafts_aside(_read(path, part, report)) for path in corpus_paths(corpora)}
     report.check_wanted(place)
+    for path, own in each.items():
+        if not own.utterances and not own.drafts:
+            causes = own.faults + own.warnings
+            cause = f"the first fault is {causes[0]}" if causes else "add some"
+            raise AarError(f"{path}: no recording with a transcript is listed; {cause}")
+        for name in ("utterances", "faults", "warnings", "drafts"):
+            getattr(corpus, name).extend(getattr(own, name))
+    drafted = [f"{place}: {describe_drafts(corpus.drafts)}"] if corpus.drafts else []
     if not corpus.utterances:
-        causes = corpus.faults + corpus.warnings
-        cause = f"the first fault is {causes[0]}" if causes else "add some"
-        raise AarError(f"{place}: no recording with a transcript is listed; {cause}")
-    warnings = report.warnings() + corpus.warnings
+        raise AarError(drafted[0])
+    warnings = drafted + report.warnings() + corpus.warnings
     if channel and (moved := sum(u.channel not in (None, channel) for u in corpus.utterances)):
         warnings.append(
             f"{place}: channel {channel} is heard for {moved:,} utterances that are on another; "
             "leave --channel out to hear each on its own"
         )
     utterances = [_normalised(utterance, channel) for utterance in corpus.utterances]
-    return Corpus(utterances, corpus.faults, tiers=report.lines(), warnings=warnings)
+    return replace(corpus, utterances=utterances, tiers=report.lines(), warnings=warnings)
+
+
+def announced(corpus: Corpus) -> Corpus:
+    """The corpus, after logging what was and was not read of it."""
+    for line in corpus.tiers:
+        log.info("%s", line)
+    for line in corpus.warnings:
+        log.warning("%s", line)
+    for fault in corpus.faults:
+        log.warning("%s (left out)", fault)
+    return corpus
+
+
+def _read(place: Path, part: str, report: TierReport) -> Corpus:
+    if place.is_dir():
+        return _read_folder(place, part, report)
+    if place.suffix.lower() in AUDIO_SUFFIXES:
+        raise AarError(f"{place}: audio is not a corpus; give its folder, or a manifest")
+    if place.suffix.lower() in ANNOTATION_SUFFIXES:
+        raise AarError(f"{place}: time marks are not a corpus; give their folder, with the audio")
+    return read_manifests([place])
 
 
 def _normalised(utterance: Utterance, channel: int | None) -> Utterance:

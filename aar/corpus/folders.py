@@ -4,15 +4,20 @@ import os
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
 
+from aar.corpus.annotations.elan import linked_media
 from aar.corpus.annotations.intervals import fold
 from aar.corpus.annotations.reader import ANNOTATION_SUFFIXES, read_annotations
+from aar.corpus.drafts import split_drafts
 from aar.corpus.tiers.choice import choose_tiers
 from aar.corpus.tiers.report import TierReport
 from aar.corpus.tiers.utterances import add_passages, annotation_faults
 from aar.corpus.utterance import Corpus, Utterance
 from aar.errors import AarError
 from aar.files.audio import AUDIO_SUFFIXES
+from aar.files.eaf import Eaf
+from aar.files.text import read_text
 
 _TRANSCRIPT_SUFFIXES = (*ANNOTATION_SUFFIXES, ".lab", ".txt")  # best first
 
@@ -34,11 +39,12 @@ def read_pairs(folder: Path, files: list[Path], report: TierReport) -> Corpus | 
     recordings = _pair(files)
     if not any(recordings.values()):
         return None
-    corpus = Corpus()
+    corpus, inside = Corpus(), set(files)
     owners: dict[Path, Path] = {}  # the recording that each transcript is read with
     linked: set[tuple[Path, str]] = set()  # other media of the ELAN files that were read
     for audio, transcripts in sorted(recordings.items(), key=lambda pair: _order(*pair)):
-        name = os.fsencode(audio.relative_to(folder).as_posix()).decode(errors="replace")
+        place = audio if audio in inside else transcripts[0].with_name(audio.name)
+        name = os.fsencode(place.relative_to(folder).as_posix()).decode(errors="replace")
         is_taken = bool(transcripts) and owners.setdefault(transcripts[0], audio) != audio
         try:
             if transcripts and not is_taken:
@@ -89,6 +95,15 @@ def _pair(files: list[Path]) -> dict[Path, list[Path]]:
                     named = [audio for audio in named if audio.parent == path.parent] or named
                     if len(named) == 1 and not recordings[named[0]]:
                         recordings[named[0]] = [path]
+    paired = {_key(path) for transcripts in recordings.values() for path in transcripts}
+    listed = set(map(os.path.realpath, recordings))
+    for path in files:  # a draft is often in another folder than its recording
+        if path.suffix.lower() == ".eaf" and _key(path) not in paired:
+            with suppress(AarError, ParseError):
+                media = linked_media(Eaf.parse(read_text(path)).root, path.parent)
+                media = [audio for audio in media if audio.suffix.lower() in AUDIO_SUFFIXES]
+                if media and os.path.realpath(media[0]) not in listed:
+                    recordings.setdefault(media[0], [path])
     return recordings
 
 
@@ -114,11 +129,13 @@ def _add_recording(
     if not annotated:
         corpus.utterances.append(replace(whole, text=plain))
         return []
-    path, annotations = annotated
+    path, (annotations, drafts) = annotated[0], split_drafts(annotated[1], whole)
+    corpus.drafts.extend(drafts)
     choice = choose_tiers(annotations.tiers, report.wanted, whole.audio, plain)
     report.add(path, choice)
     add_passages(corpus, whole, path, choice, plain)
-    corpus.faults.extend(annotation_faults(path, annotations, choice))
+    if choice.used or not drafts:
+        corpus.faults.extend(annotation_faults(path, annotations, choice))
     return annotations.media
 
 

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from aar.corpus.annotations.intervals import letters
 from aar.corpus.annotations.reader import read_annotations
+from aar.corpus.drafts import with_guesses_flagged
 from aar.corpus.tiers.choice import choose_tiers
 from aar.corpus.tiers.report import TierReport, quote_names
 from aar.corpus.tiers.utterances import annotation_faults, group_intervals
 from aar.errors import AarError
+from aar.files.notes import without_draft_marks
 from aar.files.text import MOST_LINE_CHARACTERS
 from aar.progress import log
 
@@ -24,8 +26,8 @@ def read_transcript(
     annotations = read_annotations(path)
     if isinstance(annotations, str):
         report.check_wanted(path)
-        return annotations, []
-    choice = choose_tiers(annotations.tiers, report.wanted, audio)
+        return without_draft_marks(annotations), []
+    choice = choose_tiers(with_guesses_flagged(annotations.tiers), report.wanted, audio)
     report.add(path, choice)
     report.check_wanted(path)
     faults = annotation_faults(path, annotations, choice)
@@ -46,7 +48,7 @@ def read_transcript(
             for interval in candidate.intervals
             if interval.problem or not (letters(interval.text) or max(interval.start, 0) in grouped)
         ]
-    lines = [text for _, text in sorted(timed_lines, key=lambda line: line[0])]
+    lines = [without_draft_marks(text) for _, text in sorted(timed_lines, key=lambda line: line[0])]
     if any(len(line) > MOST_LINE_CHARACTERS for line in lines):
         raise AarError(
             f"{path}: an annotation is over the limit of {MOST_LINE_CHARACTERS:,} characters; "

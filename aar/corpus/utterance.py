@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from aar.files.audio import Excerpt
 
@@ -18,11 +19,23 @@ class Utterance:
     channel: int | None = None  # counted from 1; None for all of them
 
     @property
+    def limits(self) -> tuple[float, float]:
+        return self.span or (0.0, math.inf)
+
+    @property
     def source(self) -> Path | Excerpt:
         if self.span is None and self.channel is None:
             return self.audio
-        start, end = self.span or (0.0, math.inf)
-        return Excerpt(self.audio, start, end, self.channel)
+        return Excerpt(self.audio, *self.limits, self.channel)
+
+
+class Draft(NamedTuple):
+    """A sentence that a recognizer wrote, and that nobody has accepted yet."""
+
+    name: str  # of its recording
+    span: tuple[float, float]
+    text: str
+    confidence: float | None  # the mean of its words', where the file has them
 
 
 @dataclass(frozen=True)
@@ -31,3 +44,4 @@ class Corpus:
     faults: list[str] = field(default_factory=list)  # one line for each entry that was left out
     tiers: list[str] = field(default_factory=list)  # one line for each tier, used or passed over
     warnings: list[str] = field(default_factory=list)  # such as overlapped speech that was left out
+    drafts: list[Draft] = field(default_factory=list)

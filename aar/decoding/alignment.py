@@ -42,9 +42,19 @@ def align(hmms: WordHmms, words: np.ndarray, scores: WeightedScores) -> BestPath
 
 def syllable_frames(hmms: WordHmms, words: np.ndarray, alignment: Alignment) -> list[np.ndarray]:
     """For each word, (syllables, 2): each one's first frame and one past its last."""
+    return _unit_frames(hmms, words, alignment, hmms.starts_syllable)
+
+
+def phone_frames(hmms: WordHmms, words: np.ndarray, alignment: Alignment) -> list[np.ndarray]:
+    return _unit_frames(hmms, words, alignment, hmms.starts_phone)
+
+
+def _unit_frames(
+    hmms: WordHmms, words: np.ndarray, alignment: Alignment, starts_unit: np.ndarray
+) -> list[np.ndarray]:
     limits = starts_of(alignment.lengths)
     spoken = hmms.syllable[alignment.rows] != SILENCE
-    is_first = hmms.starts_syllable[alignment.rows]
+    is_first = starts_unit[alignment.rows]
     is_last = spoken & np.append(is_first[1:] | ~spoken[1:], True)
     frames = np.column_stack([limits[:-1][is_first], limits[1:][is_last]])
     word_ends = np.cumsum(hmms.word_starts[words + 1] - hmms.word_starts[words])

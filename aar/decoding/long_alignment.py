@@ -13,7 +13,7 @@ import numpy as np
 
 from aar.acoustic.topology import SILENCE_STATES
 from aar.acoustic.tree import BACKGROUND
-from aar.decoding.alignment import align, syllable_frames
+from aar.decoding.alignment import align, phone_frames, syllable_frames
 from aar.decoding.scorer import TableScorer, WeightedScores
 from aar.decoding.word_hmms import WordHmms
 from aar.kernel import kernel
@@ -38,6 +38,7 @@ class ScoreBlock(NamedTuple):
 class WordAlignment(NamedTuple):
     syllables: np.ndarray  # (syllables, 2) frames, counted through all the blocks
     margin: float  # over the filler model, in the mean frame; 1 is the most, below 0 is poor
+    phones: np.ndarray  # (phones, 2) frames
 
     @property
     def start(self) -> int:
@@ -177,10 +178,11 @@ class _BlockAligner:
         path_cost = top[span] - scores[span][range(len(onsets)), best.frame_states]
         path_sums, filler_sums = (np.append(0, c.cumsum()) for c in (path_cost, filler_cost[span]))
         syllables = syllable_frames(self._hmms, words, best.alignment)
-        for index, frames in enumerate(syllables, run.first):
+        phones, offset = phone_frames(self._hmms, words, best.alignment), self._frame + run.start
+        for index, (frames, by_phone) in enumerate(zip(syllables, phones, strict=True), run.first):
             start, end = frames[0, 0], frames[-1, 1]
             ratio = (path_sums[end] - path_sums[start]) / (filler_sums[end] - filler_sums[start])
-            word = WordAlignment(self._frame + run.start + frames, margin=float(1 - ratio))
+            word = WordAlignment(offset + frames, float(1 - ratio), offset + by_phone)
             self.aligned.append((index, word))
         return float(np.mean([word.margin for _, word in self.aligned[-len(words) :]]))
 

@@ -48,7 +48,8 @@ def find_mismatches(
             mismatches.append(mismatch)
 
     word = frame = 0
-    sentinel = WordAlignment(np.full((1, 2), len(speech)), 0)
+    at_end = np.full((1, 2), len(speech))
+    sentinel = WordAlignment(at_end, 0, at_end)
     for index, aligned in enumerate([*alignments, sentinel]):
         if aligned is None:
             continue

@@ -6,9 +6,11 @@ import numpy as np
 
 from aar.acoustic.topology import (
     LEFT,
+    PART,
     PHONE,
     POSITION,
     RIGHT,
+    SPAN,
     SYLLABLE,
     WORD_EDGE,
     WORD_END,
@@ -27,6 +29,7 @@ class WordHmms(NamedTuple):
     state: np.ndarray  # (rows,) the tied state, for a row inside a word
     syllable: np.ndarray  # (rows,)
     starts_syllable: np.ndarray  # (rows,) whether a spoken syllable starts here
+    starts_phone: np.ndarray  # (rows,) the same for a phone
     edge: np.ndarray  # (rows,) for a word's first or last row, its cross-word class
     edge_phone: np.ndarray  # (classes,) the phone that the neighbouring word sees
     edge_in_word: np.ndarray  # (classes,) whether it is the edge of a subword, inside a word
@@ -70,6 +73,7 @@ def build_word_hmms(topology: Topology, tree: DecisionTree, self_loops: np.ndarr
         state=tree.states(rows),
         syllable=rows[:, SYLLABLE].copy(),
         starts_syllable=(rows[:, POSITION] == 0) & (rows[:, SYLLABLE] != SILENCE),
+        starts_phone=((rows[:, PART] == 0) | (rows[:, SPAN] == 1)) & (rows[:, SYLLABLE] != SILENCE),
         edge=edge,
         edge_phone=ends[example, PHONE],
         edge_in_word=in_word[example],

@@ -10,14 +10,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from aar.files.caches import fallback_cache, user_cache
+from aar.files.caches import any_cache
 
 OUTPUTS, WEIGHTS = "encoded", "encoders"  # the folders
 KEPT_DAYS = 30  # since a file was last used
 
 
 def entry(folder: str, key: bytes, suffix: str) -> Path:
-    return _root() / folder / f"{hashlib.sha256(key).hexdigest()[:32]}{suffix}"
+    return any_cache() / folder / f"{hashlib.sha256(key).hexdigest()[:32]}{suffix}"
 
 
 @contextmanager
@@ -56,11 +56,7 @@ def mark_used(path: Path) -> None:
 
 
 def forget_unused(folder: str) -> None:
-    for path in (_root() / folder).glob("*"):
+    for path in (any_cache() / folder).glob("*"):
         with suppress(OSError):
             if path.stat().st_mtime < time.time() - KEPT_DAYS * 86_400:
                 path.unlink()
-
-
-def _root() -> Path:
-    return user_cache() or fallback_cache() or Path(os.devnull)

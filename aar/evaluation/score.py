@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from aar.config import DEFAULT_MODEL
-from aar.corpus.corpus import read_corpus
+from aar.corpus.corpus import announced, read_corpus
 from aar.corpus.utterance import Corpus
 from aar.errors import AarError
 from aar.evaluation.alternatives import first_choices, open_choices, parse_reference
@@ -141,7 +141,7 @@ def score(
         listed = read_corpus(corpus, "test", tiers=tier, channel=channel)
         if not isinstance(model, Recognizer):
             model = Recognizer(DEFAULT_MODEL if model is None else model, **options)
-        return _score_corpus(listed, model, alone)
+        return score_corpus(announced(listed), model, alone)
     if corpus is None and ref is not None and hyp is not None:
         if tier or channel is not None:
             raise AarError("--ref and --hyp have no tiers or channels; leave those options out")
@@ -149,13 +149,7 @@ def score(
     raise AarError("give either a corpus, or both --ref and --hyp")
 
 
-def _score_corpus(corpus: Corpus, recognizer: Recognizer, alone: bool) -> Score:
-    for line in corpus.tiers:
-        log.info("%s", line)
-    for line in corpus.warnings:
-        log.warning("%s", line)
-    for fault in corpus.faults:
-        log.warning("%s (left out)", fault)
+def score_corpus(corpus: Corpus, recognizer: Recognizer, alone: bool = False) -> Score:
     model, items = recognizer.model, corpus.utterances
     references = [parse_reference(item.text, model.rules, item.name) for item in items]
     speakers = None if alone else [item.speaker for item in items]

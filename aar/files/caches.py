@@ -20,6 +20,11 @@ def user_cache() -> Path | None:
     return None
 
 
+def any_cache() -> Path:
+    """With nowhere to write, a path at which every write fails."""
+    return user_cache() or fallback_cache() or Path(os.devnull)
+
+
 def home() -> Path:
     """The home folder, which is relative if the system knows of none."""
     return Path(os.path.expanduser("~"))

@@ -5,7 +5,9 @@ import unicodedata
 
 NOTE = "<unk>"  # the lexicon's word for audio that is no known word
 SENTENCE_BOUNDARIES = ("<s>", "</s>")  # notes that take up no audio
+DRAFT_MARK = "[draft]"  # before a recognized sentence, until a person accepts it
 
+_DRAFT = re.compile(r"\[draft\]|^\s*(draft\]|\[draft\s)", re.IGNORECASE)  # or what is left of it
 _SHORTEST_GLUED = 5  # letters in a note that touches a word; fewer are an affix, as in go[ing]
 _BRACKETS = "[]<>{}"
 _NOTE = re.compile(
@@ -26,6 +28,18 @@ _NOTE = re.compile(
 
 def is_note(token: str) -> bool:
     return bool(_NOTE.fullmatch(token))
+
+
+def as_draft(text: str) -> str:
+    return f"{DRAFT_MARK} {text}"
+
+
+def is_draft(text: str) -> bool:
+    return bool(_DRAFT.search(text))
+
+
+def without_draft_marks(text: str) -> str:
+    return _DRAFT.sub("", text).strip()
 
 
 def split_notes(text: str) -> list[str]:

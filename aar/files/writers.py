@@ -7,10 +7,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from aar.files.names import as_id
+from aar.files.notes import as_draft
 from aar.files.subtitles import srt, vtt
 from aar.progress import CONTROL_CHARACTER
 from aar.transcript import Doubtful, Segment, Transcript
 
+CONFIDENCE_TIER = "confidences"  # only a recognizer's TextGrid has it
 _Label = tuple[float, float, str]  # start, end and text
 
 
@@ -23,7 +25,7 @@ def named_text(transcript: Transcript) -> str:
     return f"{inert_cell(transcript.path or '')}\t{_words_cell(transcript.text)}\n"
 
 
-def word_labels(transcript: Transcript) -> str:
+def _word_labels(transcript: Transcript) -> str:
     return _labels([(word.start, word.end, word.word) for word in transcript.words])
 
 
@@ -121,9 +123,12 @@ def _transcript_textgrid(transcript: Transcript) -> str:
                 first, last, earlier = tiers["doubtful"].pop()
                 start, end, text = min(first, start), max(last, end), f"{earlier}; {text}"
             tiers["doubtful"].append((start, max(end, round(start + 0.01, 3)), text))
+        tiers["sentences"] = [(s.start, s.end, s.text) for s in transcript.segments]
+        tiers["phones"] = [(p.start, p.end, p.phone) for word in words for p in word.phones or []]
     else:
         tiers["speakers"] = [(turn.start, turn.end, turn.speaker) for turn in transcript.turns]
-    tiers["sentences"] = [(s.start, s.end, s.text) for s in transcript.segments]
+        tiers["sentences"] = [(s.start, s.end, as_draft(s.text)) for s in transcript.segments]
+        tiers[CONFIDENCE_TIER] = [(w.start, w.end, f"{w.confidence:.2f}") for w in words]
     return _textgrid(tiers, transcript.seconds)
 
 
@@ -152,7 +157,7 @@ def _indented(depth: int, *lines: str) -> list[str]:
     return ["    " * depth + line for line in lines]
 
 
-TRANSCRIPT_WRITERS: dict[str, Callable[[Transcript], str]] = {
+_WRITERS: dict[str, Callable[[Transcript], str]] = {
     "txt": _text,
     "json": _json,
     "srt": srt,
@@ -160,8 +165,13 @@ TRANSCRIPT_WRITERS: dict[str, Callable[[Transcript], str]] = {
     "ctm": _ctm,
     "textgrid": _transcript_textgrid,
 }
-RECOGNITION_WRITERS = TRANSCRIPT_WRITERS | {"nbest": _nbest, "slf": _slf, "rttm": _rttm}
+ALIGNMENT_WRITERS = _WRITERS | {"txt": _word_labels}
+RECOGNITION_WRITERS = _WRITERS | {"nbest": _nbest, "slf": _slf, "rttm": _rttm}
 SEGMENT_FORMATS = ("txt", "json", "textgrid")
+
+
+def suffix_of(form: str) -> str:
+    return ".TextGrid" if form == "textgrid" else f".{form}"
 
 
 def write_segments(segments: Sequence[Segment], form: str, path: str, seconds: float) -> str:

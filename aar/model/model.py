@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import structs
@@ -29,7 +29,17 @@ from aar.text.conventions import Conventions
 from aar.text.g2p_rules import Rules
 from aar.text.normalise import normalise
 from aar.text.syllables import Syllabifier
-from aar.transcript import TimedSyllable
+from aar.transcript import TimedPhone, TimedSyllable
+
+_SAME_DEV = 0.9  # share of the utterances
+
+
+class Replaced(Settings, frozen=True):
+    """The model that was in the folder before, and its errors on the same speech as this one's."""
+
+    hours: float
+    held_back_wer: float | None  # None if it held other speech back
+    test_wer: float | None
 
 
 class Summary(Settings, frozen=True):
@@ -41,6 +51,20 @@ class Summary(Settings, frozen=True):
     hours: float
     recorded_rate: int  # Hz, of the typical recording
     transcripts_fit: bool = True  # false if they fitted the audio little better than wrong ones
+    test_wer: float | None = None  # on the test set that training was given
+    replaced: Replaced | None = None
+
+
+class HeldOut(NamedTuple):
+    """The keys of the utterances that training held out, so that the next round can do the same."""
+
+    dev: np.ndarray = np.zeros(0, np.uint32)
+    spare: np.ndarray = np.zeros(0, np.uint32)
+
+    def shares_dev(self, other: HeldOut) -> bool:
+        """Nearly: the data cleanup may judge an utterance differently in another round."""
+        shared = len(np.intersect1d(self.dev, other.dev))
+        return shared > _SAME_DEV * len(np.union1d(self.dev, other.dev))
 
 
 class Tuned(Settings, frozen=True):
@@ -79,6 +103,7 @@ class Model:
     encoders: dict[str, EncoderIdentity]  # by the input that each gives
     documents: dict[str, bytes] = field(default_factory=dict)  # its card and licences, by file name
     conventions: Conventions = field(default_factory=Conventions)  # of its texts' written form
+    held_out: HeldOut = field(default_factory=HeldOut)
 
     @property
     def tuning(self) -> Tuned:
@@ -163,6 +188,13 @@ class Model:
         if len(texts) != len(spans):  # a numeral or a note stays whole
             return [TimedSyllable(as_written(word), spans[0][0], spans[-1][1])]
         return [TimedSyllable(text, *span) for text, span in zip(texts, spans, strict=True)]
+
+    def timed_phones(self, word: str, times: np.ndarray) -> list[TimedPhone]:
+        """At `times` (phones, 2). A word that the rules cannot spell has none."""
+        phones = [phone for syllable in self.syllabifier(word) or [] for phone in syllable.sounds]
+        if len(phones) != len(times):  # or a syllable has fewer states than phones
+            return []
+        return [TimedPhone(p, *span) for p, span in zip(phones, times.tolist(), strict=True)]
 
     def whole_syllables(self, word: str, parts: list[TimedSyllable]) -> list[TimedSyllable]:
         """Where the search spelled a word letter by letter, join those into its syllables."""

@@ -22,7 +22,7 @@ from aar.encoders.base import EncoderIdentity
 from aar.files.text import to_record
 from aar.language.lexicon import Lexicon
 from aar.language.ngrams import Ngrams
-from aar.model.model import Acoustics, Model, Summary, Tuned
+from aar.model.model import Acoustics, HeldOut, Model, Summary, Tuned
 from aar.neural.denominator import DenominatorGraph
 from aar.neural.tdnn import Layers, Tdnn
 from aar.streams import GMM_STREAMS, NNET_STREAMS, STREAMS
@@ -52,6 +52,7 @@ _NGRAMS = ("word", "log_prob", "backoff", "suffix", "children")
 _ACOUSTICS = ("loops", "boundary_ratios", "curve")
 _TREE = ("own_states", "roots", "columns", "answers", "links")
 _STATISTICS = ("examples", "entropies", "trials")
+_HELD_OUT = ("dev", "spare")
 _STREAM = ("state_frames", "eigenvoices")
 _PROJECTION = ("matrix",)
 _GMM = ("starts", "weights", "means", "variances")
@@ -99,6 +100,12 @@ class _Preset(msgspec.Struct):
     held_back_wer: float | None = None
 
 
+class _Replaced(msgspec.Struct):
+    hours: float
+    held_back_wer: float | None
+    test_wer: float | None
+
+
 class _Summary(msgspec.Struct):
     recordings: int
     left_out: int
@@ -106,6 +113,8 @@ class _Summary(msgspec.Struct):
     hours: float
     recorded_rate: int
     transcripts_fit: bool = True
+    test_wer: float | None = None
+    replaced: _Replaced | None = None
 
 
 class _Description(msgspec.Struct):
@@ -189,6 +198,7 @@ def from_stored(plain: Plain, arrays: Arrays, source: object) -> Model:
         acoustics=_acoustics(structure, arrays),
         encoders={name: _encoder(name, description, config, arrays) for name in structure.encoders},
         conventions=_conventions(arrays),
+        held_out=_held_out(arrays),
         **_fields(arrays, "", _MODEL),
     )
 
@@ -219,6 +229,8 @@ def _to_arrays(model: Model) -> Arrays:
         ("acoustics.tying.", acoustics.tree, _TREE),
         ("acoustics.evidence.", acoustics.statistics, _STATISTICS),
     ]
+    if len(model.held_out.dev):
+        records.append(("held_out.", model.held_out, _HELD_OUT))
     for name, stream in acoustics.gmms.items():
         records += [
             (f"acoustics.streams.{name}.", stream, _STREAM),
@@ -273,6 +285,13 @@ def _acoustics(structure: _Structure, arrays: Arrays) -> Acoustics:
         nnets=nnets,
         **_fields(arrays, "acoustics.", _ACOUSTICS),
     )
+
+
+def _held_out(arrays: Arrays) -> HeldOut:
+    keys = _fields(arrays, "held_out.", _HELD_OUT) if "held_out.dev" in arrays else {}
+    if any(values.dtype != np.uint32 or values.ndim != 1 for values in keys.values()):
+        raise ValueError("its `held_out` is not a list of keys")
+    return HeldOut(**keys)
 
 
 def _conventions(arrays: Arrays) -> Conventions:

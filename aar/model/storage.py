@@ -80,6 +80,10 @@ def open_model(model: PathName | Model, preset: str | None = None, *changes: Ove
     return opened.configured(reduce(override, changes, opened.config))
 
 
+def holds_model(folder: Path) -> bool:
+    return (folder / _DESCRIPTION).exists() and any(folder.glob("arrays-*.npz"))
+
+
 def check_destination(folder: Path, overwrite: bool) -> None:
     """Refuse a place where saving would fail, or would replace something unasked."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
@@ -87,7 +91,7 @@ def check_destination(folder: Path, overwrite: bool) -> None:
         raise AarError(f"{existing}: not a folder that can be written to; choose another place")
     if existing != folder or all(path.name.startswith(".") for path in folder.iterdir()):
         return
-    if not ((folder / _DESCRIPTION).exists() and any(folder.glob("arrays-*.npz"))):
+    if not holds_model(folder):
         raise AarError(f"{folder}: the folder holds other files; choose a new or empty one")
     if not overwrite:
         raise AarError(

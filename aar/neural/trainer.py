@@ -39,7 +39,7 @@ def initial_tdnn(
     biases = np.append(np.log(prior), np.zeros(phones + 1 if settings.ctc else 0))
     layers = Layers(
         random.normal(0, sample.shape[1] ** -0.5, (sample.shape[1] + 1, width)),
-        random.normal(0, (6 * width) ** -0.5, (settings.layers, 3 * width + 1, width)),
+        random.normal(0, (6 * width) ** -0.5, (settings.depth, 3 * width + 1, width)),
         np.vstack([np.zeros((width, len(biases))), biases]),
     )
     return Tdnn(

@@ -3,6 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, pairwise
 from pathlib import Path
 
@@ -27,12 +28,10 @@ from aar.signal.chunks import Chunk, Timeline
 from aar.signal.frontend import Block
 from aar.signal.non_speech import Span
 from aar.text.written import WrittenText
-from aar.transcript import Sentence, TimedSyllable, TimedWord, Transcript
+from aar.transcript import Sentence, TimedPhone, TimedSyllable, TimedWord, Transcript
 from aar.workers import count_cores, parallel_map
 
-_FILLER = (
-    0.45  # see `decoding.long_alignment`; lenient, since `with_outliers` then judges each word
-)
+_FILLER = 0.45  # see `align_long`; lenient, since `with_outliers` then judges each word
 
 
 def align(
@@ -57,7 +56,7 @@ def align(
     if (text is None) == (transcript is None):
         raise AarError("give either a file as `text`, or a string as `transcript`")
     source, cores = as_source(audio, rate, channel), count_cores(jobs)
-    seconds = read_header(source)[0]
+    read_header(source)  # a slip is named before the model loads
     path = os.fspath(audio) if isinstance(audio, str | os.PathLike) else None
     content, faults = transcript or "", list[str]()
     if text is not None:
@@ -65,15 +64,19 @@ def align(
         content, faults = read_transcript(Path(text), tier, file, channel)
     for fault in faults:
         log.warning("%s", fault)
-    model = open_model(model, preset, config)
+    model, name = open_model(model, preset, config), text or "the transcript"
+    return replace(align_text(source, content, name, model, cores), path=path)
+
+
+def align_text(source: Source, content: str, name: object, model: Model, cores: int) -> Transcript:
+    """`name` is the text's, for messages."""
     written = WrittenText.parse(content, model.rules)
     if not written.words:
-        raise AarError(f"{text or 'the transcript'}: it holds no words; write what is said")
+        raise AarError(f"{name}: it holds no words; write what is said")
     lexicon = model.lexicon.for_words(written.words, model.syllabifier)
     if not lexicon.spoken.any():
         raise AarError(
-            f"{text or 'the transcript'}: no word is in {model.rules.script} script; "
-            "choose a --model of its language"
+            f"{name}: no word is in {model.rules.script} script; choose a --model of its language"
         )
     topology, numbers = Topology(lexicon, model.config.units), lexicon.encode(written.words)
     aligned, timeline = align_recording(source, numbers, topology, model, _FILLER, cores)
@@ -81,7 +84,8 @@ def align(
     mismatches = with_outliers(mismatches, aligned, lexicon.spoken[numbers])
     words = list(_timed_words(written, aligned, mismatched_words(mismatches), timeline, model))
     doubtful = [describe(mismatch, timeline.seconds, written) for mismatch in mismatches]
-    return Transcript(path, seconds, words, doubtful, segments=_sentences(written, words))
+    seconds = read_header(source)[0]
+    return Transcript(None, seconds, words, doubtful, segments=_sentences(written, words))
 
 
 def _sentences(written: WrittenText, words: list[TimedWord]) -> list[Sentence]:
@@ -133,13 +137,15 @@ def _timed_words(
     end = 0.0
     for token, group in groupby(range(len(aligned)), written.owners.__getitem__):
         places, confidence, syllables = list(group), 1.0, list[TimedSyllable]()
+        phones = list[TimedPhone]()
         for place in places:
             if word := aligned[place]:
                 confidence = min(confidence, 0.5 + 0.5 * float(np.tanh(2 * word.margin)))
                 times = timeline.seconds(word.syllables)
                 syllables += model.timed_syllables(written.words[place], times)
+                phones += model.timed_phones(written.words[place], timeline.seconds(word.phones))
             else:
                 confidence = 0.0
         start, end = (syllables[0].start, syllables[-1].end) if syllables else (end, end)
         text, doubtful = written.written[token], not mismatched.isdisjoint(places)
-        yield TimedWord(text, start, end, round(confidence, 3), syllables, doubtful)
+        yield TimedWord(text, start, end, round(confidence, 3), syllables, doubtful, phones)

@@ -38,10 +38,13 @@ class Decoded:
     features: np.ndarray  # (words, features) that gave their confidences
     lattice: Lattice
     acoustic: np.ndarray  # (arcs,)
+    posteriors: np.ndarray  # (arcs,)
+    ctc_logits: np.ndarray  # (outputs, labels) of the best network; no labels if it has no CTC
 
     def words_only(self) -> Decoded:
         none = np.zeros(0, np.int64)
-        return Decoded(self.start, self.words, none, Lattice(none, none, none, none, none), none)
+        lattice = Lattice(none, none, none, none, none)
+        return Decoded(self.start, self.words, none, lattice, none, none, none)
 
 
 class Decoder:
@@ -120,7 +123,10 @@ class Decoder:
             self._timed_word(scores, subwords[group], frames[group], probability)
             for group, probability in zip(groups, probabilities, strict=True)
         ]
-        return Decoded(scores.chunk.start, words, features, pruned, acoustic[kept])
+        ctc = scores.best_nnet.ctc_logits if scores.best_nnet else np.zeros((0, 0))
+        return Decoded(
+            scores.chunk.start, words, features, pruned, acoustic[kept], posteriors[kept], ctc
+        )
 
     def _weights_for(self, scores: AcousticScores) -> np.ndarray:
         """(syllables, streams). Where the Gaussians stop fitting, the best network takes over."""

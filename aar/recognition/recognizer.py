@@ -13,7 +13,7 @@ from aar.files.text import PathName
 from aar.model.model import Model
 from aar.model.storage import open_model
 from aar.recognition.batching import BatchDecoder
-from aar.recognition.decoder import Decoder
+from aar.recognition.decoder import Decoded, Decoder
 from aar.recognition.lattice_output import Rescored, alternatives, join_lattices
 from aar.recognition.live import LiveRecognizer
 from aar.recognition.scores import AcousticModel
@@ -32,7 +32,7 @@ class Recognizer:
 
     `preset` chooses among those that the model holds. `config` may change its `search`, `mec`,
     `weights`, `encoder.name` and `segmentation.detect_speech`. `streams` and `scorer` are short
-    for those keys of `search`.
+    for those keys of `search`. `cached` keeps an encoder's outputs on disk, as training does.
     """
 
     def __init__(
@@ -45,11 +45,12 @@ class Recognizer:
         config: Overrides = None,
         jobs: int | None = None,
         scheduler: str | None = None,
+        cached: bool = False,
     ):
         workers = Workers.start(jobs, scheduler)
         chosen = {key: value for key, value in (("streams", streams), ("scorer", scorer)) if value}
         self.model = open_model(model, preset, config, {"search": chosen})
-        self.decoder = Decoder(AcousticModel(self.model).load())
+        self.decoder = Decoder(AcousticModel(self.model, cached=cached).load())
         self._batches = BatchDecoder(self.decoder, workers)
         self._sentences = SentenceWriter(self.model)
 
@@ -133,6 +134,11 @@ class Recognizer:
                 segments=sentences,
             )
             yield transcript.in_written_form() if written else transcript
+
+    def decode_all(self, sources: list[Source]) -> Iterator[list[Decoded] | AarError]:
+        """For each recording, in order, its chunks with their lattices, or its error."""
+        for result in self._batches.decode(sources, list(map(_length, sources)), None, True, 1):
+            yield result if isinstance(result, AarError) else result.parts
 
     def lattice(
         self, audio: Audio, rate: int | None = None, *, channel: int | None = None

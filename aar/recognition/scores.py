@@ -54,7 +54,7 @@ class AcousticModel:
     `tried` holds other weights that the same scores must serve, in tuning.
     """
 
-    def __init__(self, model: Model, tried: Sequence[Weights] = ()):
+    def __init__(self, model: Model, tried: Sequence[Weights] = (), cached: bool = False):
         self.model, search = model, model.config.search
         trained = [stream for stream in NNET_STREAMS if stream.name in model.acoustics.nnets]
         self._chosen = [STREAMS[name] for name in PAIRED]
@@ -79,7 +79,7 @@ class AcousticModel:
             for name in (gmms if search.scorer == "mec" else [])
         }
         self.encoders = {s.input: model.encoders[s.input] for s in self._running if s.encoded}
-        self.front_end = model.front_end(self.encoders)
+        self.front_end = model.front_end(self.encoders, cached)
 
     def load(self) -> AcousticModel:
         """Load the encoders now, so that a missing one is named once and not for each file."""

@@ -15,6 +15,7 @@ from aar.streams import PRIMARY
 
 _SAMPLED = 200_000  # words or subwords drawn from the language model, to stand for new speech
 _SUGGESTED = 30
+_NEARLY_ALL = 0.999  # no estimate can promise every syllable
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,14 @@ class Inspection:
     to_record: list[WantedSyllable]  # the rare ones that new speech will need most
 
     def coverage(self, fewest: int) -> float:
-        """The share of new speech's syllables that have at least this many examples."""
-        return float(self.expected[self.examples >= fewest].sum())
+        """The share of new speech's syllables that have at least this many examples.
+
+        The language model knows of no syllable that its texts lack. So each syllable of the
+        training speech is also taken in turn as new, against the rest (Good and Turing).
+        """
+        heard = self.examples[FIRST_PHONE:]
+        left_one_out = heard[heard > fewest].sum() / max(heard.sum(), 1)
+        return float(min(self.expected[self.examples >= fewest].sum(), left_one_out))
 
     def facts(self) -> dict[str, str]:
         model, summary, acoustics = self.model, self.model.summary, self.model.acoustics
@@ -47,8 +54,8 @@ class Inspection:
             "Vocabulary": f"{model.recognizable.sum() - subwords} words and {subwords} pieces",
             "N-grams": f"{len(model.ngrams.word) - 1}",
             "Syllables heard": f"{np.count_nonzero(self.examples[FIRST_PHONE:])}",
-            "Expected syllables that were heard": f"{self.coverage(1):.1%}; "
-            f"{rare} times or more, {self.coverage(rare):.1%}",
+            "Expected syllables that were heard": f"{min(self.coverage(1), _NEARLY_ALL):.1%}; "
+            f"{rare} times or more, {min(self.coverage(rare), _NEARLY_ALL):.1%}",
             "States": f"{acoustics.tree.size}, with "
             f"{len(acoustics.gmms[PRIMARY].gmm.weights)} Gaussians in each stream",
         }

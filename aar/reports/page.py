@@ -2,14 +2,20 @@
 
 import base64
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+import soundfile
 from markupsafe import Markup
+
+from aar.errors import AarError
+from aar.files.audio import Source, read_header, read_samples
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+MOST_AUDIO_SECONDS = 1200  # keeps a page to a few megabytes
+_RATE = 16_000
 _PAGE = Markup("""<!DOCTYPE html>
 <html><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy"
@@ -57,6 +63,24 @@ def picture(figure: Figure, description: str) -> Markup:
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=110)
     return Markup('<img alt="{}" src="{}">').format(description, embed(png.getvalue(), "image/png"))
+
+
+def players(sources: Iterable[Source | None]) -> Iterator[Markup]:
+    """One for each, which is empty where there is no audio or no more room for it."""
+    left = float(MOST_AUDIO_SECONDS)
+    for source in sources:
+        try:
+            if source is None or (seconds := read_header(source)[0]) > left:
+                yield Markup()
+                continue
+            samples = read_samples(source, _RATE)
+        except AarError:  # it was named when it was first read
+            yield Markup()
+            continue
+        left -= seconds
+        soundfile.write(data := io.BytesIO(), samples.clip(-1, 1), _RATE, format="MP3")
+        tag = Markup('<audio controls preload="none" src="{}"></audio>')
+        yield tag.format(embed(data.getvalue(), "audio/mpeg"))
 
 
 def embed(data: bytes, kind: str) -> str:

@@ -1,22 +1,20 @@
 """A score as a page: its intervals, the worst speakers, common confusions and every error."""
 
-import io
+import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 
-import soundfile
 from markupsafe import Markup
 
-from aar.errors import AarError
+from aar.evaluation.confusions import count_confusions
+from aar.evaluation.edit_distance import Pair
 from aar.evaluation.score import Score, ScoredUtterance
-from aar.files.audio import read_header, read_samples
 from aar.files.text import PathName, write_new
-from aar.reports.page import embed, page, percent, section, table
+from aar.reports.page import MOST_AUDIO_SECONDS, page, percent, players, section, table
 
-MOST_AUDIO_SECONDS, MOST_UTTERANCES = 1200, 2000  # keep the page to a few megabytes
+MOST_UTTERANCES = 2000  # keeps the page to a few megabytes
 _ROWS = 20
-_RATE = 16_000
 
 
 def score_report(score: Score, path: PathName, *, overwrite: bool = False) -> None:
@@ -38,13 +36,14 @@ def score_report(score: Score, path: PathName, *, overwrite: bool = False) -> No
     )
     parts += [
         section("Common confusions", "", table(["Said", "Recognized", "Times"], common)),
+        *_confusions(score),
         section(
             "Errors",
             f"{min(len(worst), MOST_UTTERANCES)} of the {len(worst)} utterances with errors, worst "
             "first. What was said is above, and what was recognized below. Yellow is substituted, "
             f"red deleted and blue inserted. The first {MOST_AUDIO_SECONDS // 60} minutes can be "
             "played, where there is audio.",
-            *map(_article, worst[:MOST_UTTERANCES], _players(worst), strict=False),
+            *map(_article, worst[:MOST_UTTERANCES], players(u.source for u in worst), strict=False),
         ),
     ]
     write_new(Path(path), [page("Recognition errors", parts)], overwrite)
@@ -69,18 +68,33 @@ def _article(utterance: ScoredUtterance, player: Markup) -> Markup:
     return article.format(player, utterance.path, words)
 
 
-def _players(utterances: list[ScoredUtterance]) -> Iterator[Markup]:
-    left = float(MOST_AUDIO_SECONDS)
-    for source in (utterance.source for utterance in utterances):
-        try:
-            if source is None or (seconds := read_header(source)[0]) > left:
-                yield Markup()
-                continue
-            samples = read_samples(source, _RATE)
-        except AarError:  # scoring has named it
-            yield Markup()
-            continue
-        left -= seconds
-        soundfile.write(data := io.BytesIO(), samples.clip(-1, 1), _RATE, format="MP3")
-        tag = Markup('<audio controls preload="none" src="{}"></audio>')
-        yield tag.format(embed(data.getvalue(), "audio/mpeg"))
+def _confusions(score: Score) -> list[Markup]:
+    counted = count_confusions((u.reference, u.hypothesis) for u in score.utterances)
+    parts = [_confusion_section("Confused letters", counted.letters, _letter_name)]
+    if any(said != found for said, found in counted.marks):
+        heading = "Confused tones and marks, on letters that are right"
+        parts.append(_confusion_section(heading, counted.marks, _mark_name))
+    return parts
+
+
+def _confusion_section(heading: str, counts: Counter[Pair], name: Callable[[str], str]) -> Markup:
+    chances = Counter[str]()
+    for (said, _), count in counts.items():
+        chances[said] += count
+    wrong = Counter({pair: count for pair, count in counts.items() if pair[0] != pair[1]})
+    rows = (
+        [name(said), name(found), count, percent(count / chances[said] if said else None)]
+        for (said, found), count in wrong.most_common(_ROWS)
+    )
+    header = ["Said", "Recognized", "Times", "Of the times it was said"]
+    return section(heading, f"{wrong.total()} errors in all.", table(header, rows))
+
+
+def _letter_name(letter: str) -> str:
+    if letter and unicodedata.category(letter)[0] == "M":
+        return _mark_name(letter)
+    return {"": "(nothing)", " ": "(word break)"}.get(letter, letter)
+
+
+def _mark_name(marks: str) -> str:
+    return f"\N{DOTTED CIRCLE}{marks}" if marks else "(none)"

@@ -24,11 +24,10 @@ from aar.decoding.word_hmms import build_word_hmms
 from aar.progress import log
 from aar.streams import PRIMARY
 from aar.training.accumulate import aligned_frames, update_gmm
-from aar.training.dataset import SpeakerBatch, Trained, TrainingSet
+from aar.training.dataset import SpeakerBatch, Trained, TrainingSet, shuffled
 from aar.training.duplicates import find_duplicates
 from aar.training.features import subset
 from aar.training.gmm import mono_sample, train_mono, train_tri
-from aar.training.holdout import shuffled
 from aar.training.left_out import LeftOut, leave_out
 from aar.training.run import TrainingRun
 

@@ -1,5 +1,7 @@
 """The training data: utterances, grouped in batches of one speaker, with their features on disk."""
 
+import os
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -30,8 +32,20 @@ class TrainingUtterance:
         return self.utterance.speaker
 
     @property
+    def key(self) -> int:
+        """A number that stays the same if the text is corrected, or its folder moves."""
+        utterance = self.utterance
+        place = Path(os.path.abspath(utterance.audio)).parts[-2:]
+        return shuffled(f"{place} {utterance.channel} {utterance.limits[0]:.2f} {self.seconds:.2f}")
+
+    @property
     def spoken(self) -> list[str]:
         return without_notes(self.words)
+
+
+def shuffled(key: str) -> int:
+    """A number that looks random, and is the same in every run."""
+    return zlib.crc32(key.encode(errors="replace"))
 
 
 def without_notes(words: list[str]) -> list[str]:

@@ -1,18 +1,20 @@
 """Hold out a dev set, for tuning and calibration."""
 
-import zlib
 from dataclasses import dataclass
 from itertools import accumulate, compress, groupby
 
 import numpy as np
 
 from aar.config import TrainingSettings
-from aar.training.dataset import TrainingSet, TrainingUtterance
+from aar.model.model import HeldOut
+from aar.progress import log
+from aar.training.dataset import TrainingSet, TrainingUtterance, shuffled
 from aar.training.features import require_speech, subset
 from aar.training.run import TrainingRun
 
 FEWEST_TO_TUNE = 20  # utterances
 _MOST_HELD = 0.25  # share of the speech; the tied states are made without it
+_FEWEST_KEPT = 0.15  # of the dev set that is due; an earlier round's is kept down to this
 Utterances = list[TrainingUtterance]
 
 
@@ -24,10 +26,17 @@ class Split:
     description: str  # of what is held out
     mean: np.ndarray  # of the cepstra of all three
 
+    @property
+    def keys(self) -> HeldOut:
+        return HeldOut(_keys(self.dev.utterances), _keys(self.spare.utterances))
 
-def hold_out(run: TrainingRun, data: TrainingSet, kept: np.ndarray) -> Split:
-    """Split the `kept` (utterances,) of the data."""
-    *parts, description = choose_dev(list(compress(data.utterances, kept)), run.config.training)
+
+def hold_out(run: TrainingRun, data: TrainingSet, kept: np.ndarray, earlier: HeldOut) -> Split:
+    """Split the `kept` (utterances,) of the data: as an `earlier` round did, if that will do."""
+    utterances, settings = list(compress(data.utterances, kept)), run.config.training
+    *parts, description = same_dev(utterances, earlier, settings) or choose_dev(
+        utterances, settings
+    )
     named = zip(parts, ("train", "dev", "spare"), strict=True)
     train, dev, spare = (subset(run, data, part, name) for part, name in named)
     require_speech(run, train)
@@ -36,13 +45,40 @@ def hold_out(run: TrainingRun, data: TrainingSet, kept: np.ndarray) -> Split:
     return Split(train, dev, spare, description, mean.astype(np.float32))
 
 
+def same_dev(
+    utterances: Utterances, earlier: HeldOut, settings: TrainingSettings
+) -> tuple[Utterances, Utterances, Utterances, str] | None:
+    """As in `Split`. None if that dev set has gone, or does not suit the corpus's size now."""
+    in_dev, in_spare = (np.isin(_keys(utterances), keys) for keys in earlier)
+    train, dev, spare = (
+        list(compress(utterances, flags))
+        for flags in (~in_dev & ~in_spare, in_dev, in_spare & ~in_dev)
+    )
+    total = _seconds(utterances)
+    wanted = min(settings.held_back * total, 60 * settings.tuning_minutes)
+    suits = 0 < _FEWEST_KEPT * wanted <= _seconds(dev) and _seconds(train) >= total / 2
+    if suits and earlier.shares_dev(HeldOut(_keys(dev))):
+        return train, dev, spare, f"the same {len(dev)} utterances"
+    if len(earlier.dev):
+        log.info("Other speech is held back now, so its WER cannot be set beside the old model's")
+    return None
+
+
+def _keys(utterances: Utterances) -> np.ndarray:
+    return np.array([item.key for item in utterances], np.uint32)
+
+
+def _seconds(utterances: Utterances) -> float:
+    return sum(item.seconds for item in utterances)
+
+
 def choose_dev(
     utterances: Utterances, settings: TrainingSettings
 ) -> tuple[Utterances, Utterances, Utterances, str]:
     """As in `Split`. Hold out whole speakers or, where there are too few, whole sentences."""
     if not settings.held_back or len(utterances) < FEWEST_TO_TUNE:
         return utterances, [], [], "nothing"
-    wanted = settings.held_back * sum(item.seconds for item in utterances)
+    wanted = settings.held_back * _seconds(utterances)
     keys = [item.speaker for item in utterances]
     if chosen := _choose(utterances, keys, wanted):
         description = f"{len(chosen)} speakers" if len(chosen) > 1 else "1 speaker"
@@ -54,11 +90,6 @@ def choose_dev(
     held = [item for item, key in zip(utterances, keys, strict=True) if key in chosen]
     dev = _for_tuning(held, train, 60 * settings.tuning_minutes)
     return train, [i for i in held if i in dev], [i for i in held if i not in dev], description
-
-
-def shuffled(key: str) -> int:
-    """A number that looks random, and is the same in every run."""
-    return zlib.crc32(key.encode(errors="replace"))
 
 
 def _choose(utterances: Utterances, keys: list[str], wanted: float) -> set[str]:

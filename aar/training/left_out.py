@@ -52,14 +52,22 @@ def report_left_out(left_out: Sequence[LeftOut], model: Path | None, overwrite: 
         for row in (row for row in left_out if not row.named):
             log.warning("%s: %.2f to %.2f s: %s %s", row.name, *astuple(row.doubtful))
         return
-    table = doubts_table([row[:2] for row in left_out]).encode(errors="surrogateescape")
-    base = os.path.abspath(model)
-    path = Path(f"{base}.left-out.tsv")
+    if path := write_beside(model, "left-out", [row[:2] for row in left_out], overwrite):
+        log.warning("%d sentences or stretches were left out; %s lists them", len(left_out), path)
+
+
+def write_beside(
+    model: Path, kind: str, rows: Sequence[tuple[str, Doubtful]], overwrite: bool
+) -> Path | None:
+    """MODEL.KIND.tsv, if there are rows. It gets a number rather than replace another file."""
+    table, base = doubts_table(rows).encode(errors="surrogateescape"), os.path.abspath(model)
+    path = Path(f"{base}.{kind}.tsv")
     header = table.partition(b"\n")[0] + b"\n"
     if overwrite and path.is_file() and path.read_bytes().startswith(header):  # the old model's
         path.unlink()
-    if left_out:
-        names = (Path(f"{base}.left-out{f'-{n}' if n > 1 else ''}.tsv") for n in count(1))
-        path = next(name for name in names if not os.path.lexists(name))
-        write_new(path, [table], overwrite=False)
-        log.warning("%d sentences or stretches were left out; %s lists them", len(left_out), path)
+    if not rows:
+        return None
+    names = (Path(f"{base}.{kind}{f'-{n}' if n > 1 else ''}.tsv") for n in count(1))
+    path = next(name for name in names if not os.path.lexists(name))
+    write_new(path, [table], overwrite=False)
+    return path

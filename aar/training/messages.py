@@ -2,7 +2,7 @@
 
 from aar.config import DEFAULT_PRESET
 from aar.errors import AarError
-from aar.model.model import Model, Summary
+from aar.model.model import Model, Replaced, Summary
 from aar.progress import log
 from aar.recognition.confidence import UNPROVEN
 from aar.training.bulletins.bootstrap import LONG_SECONDS
@@ -56,6 +56,26 @@ def conclude(model: Model, checked: Check, seconds: float) -> None:
         log.warning("The model is %s", flaw)
     elif model.preset == DEFAULT_PRESET:
         log.info("For far fewer errors, train with --preset accurate; it needs a 2.3 GB download")
+
+
+def error_rates(model: Model) -> list[str]:
+    """Each beside that of the model that it replaced, where that was on the same speech."""
+    summary, tuning = model.summary, model.tuning
+    old = summary.replaced or Replaced(0, None, None)
+    rates = [
+        (
+            "held-back",
+            tuning.held_back_wer,
+            f" on {tuning.held_back_words} words",
+            old.held_back_wer,
+        ),
+        ("test", summary.test_wer, "", old.test_wer),
+    ]
+    return [
+        f"{name} WER {wer:.1%}{size}" + ("" if before is None else f" (was {before:.1%})")
+        for name, wer, size, before in rates
+        if wer is not None
+    ]
 
 
 def is_useless(model: Model) -> bool:

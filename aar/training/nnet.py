@@ -39,7 +39,7 @@ def train_nnets(
         examples, settings = _write_examples(run, data, acoustics, stream), run.config.network
         if stream.encoded:
             section = getattr(run.config, stream.input)
-            own = {key: getattr(section, key) for key in ("width", "layers", "noise", "ctc")}
+            own = {key: getattr(section, key) for key in ("width", "depth", "noise", "ctc")}
             settings = replace(settings, **own)
         states, phones = acoustics.tree.size, len(run.topology.lexicon.phones)
         nnet = nnets.get(stream.name) or initial_tdnn(examples, states, phones, settings)

@@ -10,12 +10,13 @@ import msgspec
 from threadpoolctl import threadpool_limits
 
 from aar.acoustic.topology import Topology
-from aar.config import DEFAULT_PRESET, Overrides, load_config, override
+from aar.config import DEFAULT_PRESET, Config, Overrides, load_config, override
+from aar.corpus.corpus import Corpora, corpus_name, corpus_paths
 from aar.encoders.base import EncoderIdentity
 from aar.encoders.cache import forget_unused
 from aar.errors import AarError
 from aar.files.text import PathName, read_lines
-from aar.model.model import Acoustics, Model, make_front_end
+from aar.model.model import Acoustics, HeldOut, Model, make_front_end
 from aar.model.storage import check_destination, save_model
 from aar.progress import log
 from aar.signal.features import CepstralExtractor
@@ -43,6 +44,13 @@ from aar.training.holdout import hold_out
 from aar.training.left_out import LeftOut, report_left_out
 from aar.training.lm import train_lm
 from aar.training.nnet import train_nnets
+from aar.training.rounds import (
+    read_test,
+    replaced_model,
+    report_to_correct,
+    with_comparison,
+    without_test,
+)
 from aar.training.run import TrainingRun
 from aar.training.stream_weights import line_search
 from aar.training.tuning import tune_presets
@@ -54,12 +62,13 @@ _LATER_RATE = 0.4
 
 
 def train(
-    corpus: PathName,
+    corpus: Corpora,
     output: PathName | None = None,
     *,
     language: str | None = None,
     text: PathName | None = None,
     pronunciations: PathName | None = None,
+    test: PathName | None = None,
     tier: str | Sequence[str] = (),
     channel: int | None = None,
     preset: str = DEFAULT_PRESET,
@@ -71,10 +80,11 @@ def train(
 ) -> Model:
     """Train a recognizer from recordings and their transcripts, and save it in `output`.
 
-    `language` is a code or a YAML file of rules; without it the script chooses. `text` is more
-    text for the language model, and `pronunciations` a list that overrides the rules. `scorer` is
-    the one that the weights are tuned for, and that the model then uses. `tier` names the
-    annotation tiers to use, and `channel` the audio channel, from 1.
+    `corpus` may be a list of several. `language` is a code or a YAML file of rules; without it the
+    script chooses. `text` is more text for the language model, and `pronunciations` a list that
+    overrides the rules. `scorer` is the one that the weights are tuned for, and that the model
+    then uses. `tier` names the annotation tiers to use, and `channel` the audio channel, from 1.
+    The model's `summary` has its WER on the corpus `test`, and those of any model that it replaces.
     """
     began, folder = time.monotonic(), None if output is None else Path(output)
     chosen = {"search": {"scorer": scorer}} if scorer else None
@@ -88,8 +98,10 @@ def train(
     if folder:
         check_destination(folder, overwrite)
     workers = Workers.start(jobs, scheduler)
+    paths, name = corpus_paths(corpus), corpus_name(corpus)
+    tested = read_test(test, tier, channel) if test else None
     checked = check(
-        os.path.abspath(corpus) if scheduler else corpus,  # workers have other current folders
+        list(map(os.path.abspath, paths)) if scheduler else paths,  # workers are in other folders
         language=language,
         pronunciations=pronunciations,
         tier=tier,
@@ -97,7 +109,10 @@ def train(
         config=msgspec.to_builtins(settings),
         jobs=jobs,
     )
-    messages.announce(checked, corpus)
+    checked = without_test(checked, tested) if tested else checked
+    messages.announce(checked, name)
+    old = replaced_model(folder)
+    earlier = old.held_out if old and _holds_back_alike(old.config, settings) else HeldOut()
     syllabifier, rules = checked.syllabifier, checked.syllabifier.rules
     lexicon = texts.training_lexicon([item.words for item in checked.recordings], syllabifier)
     lines = read_lines(Path(text)) if text else []
@@ -116,20 +131,26 @@ def train(
 
     stats = [item.utterance.audio.stat() for item in checked.recordings]
     inputs = [checked.recordings, [(s.st_size, s.st_mtime_ns) for s in stats], extra, settings]
-    inputs += [rules, checked.syllabifier.pronunciations, encoders]
+    inputs += [rules, checked.syllabifier.pronunciations, encoders, earlier]
     # BLAS rounds differently on more threads, and the model should not depend on the cores.
     with open_workspace(folder, inputs) as work, threadpool_limits(1, "blas"):
         if folder:  # again, since another run may have finished meanwhile
             check_destination(folder, overwrite)
         topology = Topology(lexicon, settings.units)
-        run = TrainingRun(str(corpus), settings, rules, front_end, topology, work.folder, workers)
-        model, left_out = _run_stages(work, run, checked, extra, preset, encoders)
-        model = replace(model, conventions=conventions)
+        run = TrainingRun(name, settings, rules, front_end, topology, work.folder, workers)
+        model, left_out = _run_stages(work, run, checked, extra, preset, encoders, earlier)
+        model = with_comparison(replace(model, conventions=conventions), old, tested, workers.cores)
         if folder:
             save_model(model, folder, overwrite)
         report_left_out(left_out, folder, overwrite)
+        report_to_correct(checked.drafts, folder, overwrite)
     messages.conclude(model, checked, time.monotonic() - began)
     return model
+
+
+def _holds_back_alike(one: Config, other: Config) -> bool:
+    names = ("held_back", "tuning_minutes")
+    return all(getattr(one.training, name) == getattr(other.training, name) for name in names)
 
 
 def _run_stages(
@@ -139,6 +160,7 @@ def _run_stages(
     extra_text: list[texts.Sentence],
     preset: str,
     encoders: dict[str, EncoderIdentity],
+    earlier: HeldOut,
 ) -> tuple[Model, list[LeftOut]]:
     """Each stage's result is kept, so that a run that was cut short resumes after its last one."""
     stage, settings, syllabifier = work.stage, run.config, checked.syllabifier
@@ -148,7 +170,7 @@ def _run_stages(
     mono = stage(train_mono, run, mono_sample(extracted.data))
     tri = stage(train_tri, run, extracted.data, mono)
     cleaned, tri = stage(clean_up, run, tri)
-    split = stage(hold_out, run, extracted.data, cleaned.kept)
+    split = stage(hold_out, run, extracted.data, cleaned.kept, earlier)
     extracted.data.delete_cepstra()
     lda_mllt, projections = stage(train_lda_mllt, run, split.train, tri)
     tied = stage(tie_states, run, lda_mllt)
@@ -178,6 +200,7 @@ def _run_stages(
         ngrams=lm.for_tuning,
         acoustics=replace(acoustics, nnets=nnets),
         encoders=encoders,
+        held_out=split.keys,
     )
     tuned = stage(tune_presets, model, split.dev, split.description, run.workers.cores)
     acoustics = stage(retrain_with_dev, run, data, held_out, model.acoustics)

@@ -143,7 +143,7 @@ def _decode_degraded(
     degrader = Degrader.of(model.front_end(acoustic_model.encoders, cached=True), dev.utterances)
 
     def decode(run: list[TrainingUtterance]) -> list[tuple[list[str], Decoded]]:
-        (chunks,) = degrader.copies(run, 1, encoded_share=1, snr_shift=_HARSH)
+        (chunks,) = degrader.copies(run, 1, snr_shift=_HARSH)
         decoded = map(decoder.decode, acoustic_model.score(chunks, one_speaker=True))
         return list(zip(map(_reference, run), decoded, strict=True))
 

@@ -10,8 +10,8 @@ from statistics import median_low
 import numpy as np
 
 from aar.config import Config, Overrides, load_config
-from aar.corpus.corpus import read_corpus
-from aar.corpus.utterance import Utterance
+from aar.corpus.corpus import Corpora, corpus_name, read_corpus
+from aar.corpus.utterance import Draft, Utterance
 from aar.errors import AarError
 from aar.files.audio import Excerpt, read_header, read_samples
 from aar.files.text import PathName
@@ -42,6 +42,7 @@ class Check:
     syllabifier: Syllabifier
     tiers: list[str]  # which were used and which passed over, where the corpus has them
     left_out: list[LeftOut]  # the faulty utterances
+    drafts: list[Draft]  # sentences that nobody has accepted yet
 
     @property
     def hours(self) -> float:
@@ -58,7 +59,7 @@ class Check:
 
 
 def check(
-    corpus: PathName,
+    corpus: Corpora,
     *,
     language: str | None = None,
     pronunciations: PathName | None = None,
@@ -69,12 +70,13 @@ def check(
 ) -> Check:
     """Check every transcript, every audio header, and the middle of every recording."""
     listed = Path(pronunciations) if pronunciations else None
-    choose = partial(make_syllabifier, language=language, pronunciations=listed, corpus=corpus)
+    name = corpus_name(corpus)
+    choose = partial(make_syllabifier, language=language, pronunciations=listed, corpus=name)
     return check_with(corpus, choose, load_config(config), count_cores(jobs), tier, channel)
 
 
 def check_with(
-    corpus: PathName,
+    corpora: Corpora,
     choose: Callable[[list[str]], Syllabifier],
     config: Config,
     cores: int,
@@ -82,7 +84,7 @@ def check_with(
     channel: int | None,
 ) -> Check:
     """`choose` gives the rules, from the transcripts."""
-    listed = read_corpus(corpus, tiers=tier, channel=channel)
+    listed, corpus = read_corpus(corpora, tiers=tier, channel=channel), corpus_name(corpora)
     written = [utterance.text for utterance in listed.utterances]
     syllabifier = choose(written)
     texts = [WrittenText.parse(text, syllabifier.rules).words for text in written]
@@ -137,6 +139,7 @@ def check_with(
         syllabifier=syllabifier,
         tiers=listed.tiers,
         left_out=[refused(item, error) for item, error in faulty],
+        drafts=listed.drafts,
     )
 
 

@@ -4,6 +4,7 @@ The XML is read directly. pympi refuses valid files (one with no schema location
 no URL, an id with no digit), and leaves unaligned slots and time origins to its caller.
 """
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from xml.etree.ElementTree import Element
 
 from aar.corpus.annotations.intervals import Annotations, Interval, Tier, fold
 from aar.errors import AarError
+from aar.files.eaf import text_of
 
 _NO_PARTICIPANT = ("unknown", "unspecified", "none", "***", "?")
 
@@ -37,11 +39,33 @@ def read_elan(text: str, path: Path, audio: Path | None) -> Annotations:
         root = ElementTree.fromstring(text.lstrip())
         media = [_medium(element) for element in root.iter("MEDIA_DESCRIPTOR")]
         origin = _time_origin(media, audio, path) if audio else 0.0
-        return Annotations(list(_tiers(root, origin, path)), media=[m.name for m in media])
+        tiers = list(_tiers(root, origin, path))
+        return Annotations(tiers, media=[m.name for m in media], origin=origin)
     except (ElementTree.ParseError, KeyError, ValueError, OverflowError) as error:
         raise AarError(
             f"{path}: not a whole ELAN file ({error}); save it again from ELAN"
         ) from None
+
+
+def annotation_spans(root: Element, origin: float) -> dict[Element | None, tuple[float, float]]:
+    """The seconds of each annotation that has any, in a document that `read_elan` accepts."""
+    places = _places(list(root.iter("TIER")), _times(root, origin))
+    return {annotation: place.span for annotation, place in places.items() if place.span}
+
+
+def linked_media(root: Element, folder: Path) -> list[Path]:
+    """The recordings that a document in `folder` links, where they exist. Sound files are first."""
+    found = []
+    for element in sorted(root.iter("MEDIA_DESCRIPTOR"), key=lambda e: not _is_audio(e)):
+        urls = (element.get(key, "") for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL"))
+        names = [re.sub(r"^file:(//)?(/(?=\w:))?", "", url) for url in urls]
+        paths = [folder / name for name in [*names, *map(unquote, names)]]
+        found += [Path(os.path.normpath(path)) for path in paths if os.path.isfile(path)][:1]
+    return found
+
+
+def _is_audio(medium: Element) -> bool:
+    return medium.get("MIME_TYPE", "").startswith("audio")
 
 
 def _medium(element: Element) -> _Medium:
@@ -49,7 +73,7 @@ def _medium(element: Element) -> _Medium:
     return _Medium(
         re.split(r"[/\\]", unquote(url))[-1],
         int(element.get("TIME_ORIGIN") or 0) / 1000,
-        element.get("MIME_TYPE", "").startswith("audio"),
+        _is_audio(element),
     )
 
 
@@ -68,10 +92,9 @@ def _time_origin(media: list[_Medium], audio: Path, path: Path) -> float:
 
 
 def _tiers(root: Element, origin: float, path: Path) -> Iterator[Tier]:
-    times = {slot.attrib["TIME_SLOT_ID"]: _seconds(slot, origin) for slot in root.iter("TIME_SLOT")}
     kinds = {kind.get("LINGUISTIC_TYPE_ID"): kind.attrib for kind in root.iter("LINGUISTIC_TYPE")}
     elements = list(root.iter("TIER"))
-    places = _places(elements, times)
+    places = _places(elements, _times(root, origin))
     for element in elements:
         name = element.get("TIER_ID", "")
         kind = element.get("LINGUISTIC_TYPE_REF", "")
@@ -90,6 +113,10 @@ def _tiers(root: Element, origin: float, path: Path) -> Iterator[Tier]:
             subdivides=kinds.get(kind, {}).get("CONSTRAINTS", "").endswith("Subdivision"),
             has_vocabulary=bool(kinds.get(kind, {}).get("CONTROLLED_VOCABULARY_REF")),
         )
+
+
+def _times(root: Element, origin: float) -> dict[str, float | None]:
+    return {slot.attrib["TIME_SLOT_ID"]: _seconds(slot, origin) for slot in root.iter("TIME_SLOT")}
 
 
 def _seconds(slot: Element, origin: float) -> float | None:
@@ -158,7 +185,7 @@ def _intervals(tier: Element, places: dict[Element, _Place]) -> tuple[list[Inter
     parts_by_span = defaultdict[tuple[float, float], list[tuple[tuple[int, ...], str]]](list)
     untimed = []
     for annotation in tier.iterfind("ANNOTATION/*"):
-        text = " ".join(annotation.findtext("ANNOTATION_VALUE", "").split())
+        text = text_of(annotation)
         span, order = places.get(annotation, _Place(None, ()))
         if span:
             parts_by_span[span].append((order, text))

@@ -40,6 +40,7 @@ class Tier:
     faults: list[str] = field(default_factory=list)  # they matter only if the tier is used
     is_speech: bool = False  # the format says so, as for subtitles
     has_points: bool = False  # and so no intervals
+    is_guess: bool = False  # a recognizer wrote it, and people correct another tier
     # The rest is ELAN's.
     kind: str = ""  # the name of its linguistic type
     parent: str = ""
@@ -52,6 +53,7 @@ class Annotations:
     tiers: list[Tier]
     faults: list[str] = field(default_factory=list)
     media: list[str] = field(default_factory=list)  # names of the recordings that the file links
+    origin: float = 0.0  # seconds that were added to the file's times, to give the audio's
 
 
 def letters(text: str) -> str:

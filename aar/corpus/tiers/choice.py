@@ -52,7 +52,7 @@ def choose_tiers(
         reasons = {c: c.objection if c in asked else "not named by --tier" for c in unused}
         unsure = set()
     timed = [candidate for candidate in used + others if len(candidate.spans)]
-    numbers = _find_channels(audio, [candidate.spans for candidate in timed]) if audio else None
+    numbers = find_channels(audio, [candidate.spans for candidate in timed]) if audio else None
     channels = dict(zip(timed, numbers, strict=True)) if numbers else {}
     return Choice(candidates, used, others, channels, reasons, unsure)
 
@@ -124,7 +124,7 @@ def _is_rival(one: Candidate, other: Candidate, audio: Path | None) -> bool:
         return False
     if not audio or one.speaker == other.speaker != "" or one.parent or one.rank != other.rank:
         return True
-    return _find_channels(audio, [one.spans, other.spans]) is None  # two may talk all the while
+    return find_channels(audio, [one.spans, other.spans]) is None  # two may talk all the while
 
 
 def _is_same_speech(one: Candidate, other: Candidate) -> bool:
@@ -187,7 +187,7 @@ def _shares_words(candidate: Candidate, used: list[Candidate]) -> bool:
     return sum(word in known for word in words) >= len(words) / 2
 
 
-def _find_channels(audio: Path, speakers: list[np.ndarray]) -> list[int] | None:
+def find_channels(audio: Path, speakers: list[np.ndarray]) -> list[int] | None:
     """A channel, from 1, for each speaker's (intervals, 2) times. None if they share channels."""
     try:
         if len(speakers) < 2 or count_channels(audio) < 2:

@@ -71,6 +71,8 @@ def _candidate(tier: Tier, words: set[str]) -> Candidate:
     candidate = Candidate(tier, intervals, silences, role, speaker=tier.speaker or named_speaker)
     if not candidate.said:
         candidate.objection = EMPTY
+    elif tier.is_guess:
+        candidate.objection = "the recognizer's guesses; correct its sentences"
     elif tier.has_points:
         candidate.objection = "points, not intervals"
     elif not tier.is_speech:

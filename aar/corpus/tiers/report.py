@@ -55,7 +55,7 @@ class TierReport:
                 listing.names.append(candidate.tier.name)
                 listing.paths.append(path)
 
-    def check_wanted(self, place: Path) -> None:
+    def check_wanted(self, place: object) -> None:
         """Refuse a name that no file has."""
         if self._unmatched:
             names = [name for name in self._names if name]

@@ -73,7 +73,7 @@ class _Matched(NamedTuple):
 
 
 class _Step(NamedTuple):
-    """How a round trains and aligns. See `search.long_alignment` for the filler."""
+    """How a round trains and aligns. See `decoding.long_alignment` for the filler."""
 
     mixtures: tuple[int, ...]  # of monophones from a fresh start; empty for triphones
     filler: float

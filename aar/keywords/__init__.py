@@ -1,0 +1,1 @@
+"""Keyword search: find spoken words in recordings that have no transcripts."""
