@@ -14,7 +14,7 @@ import pytest
 import soundfile
 from conftest import BRIEF, NO_COPIES, SAID
 from test_commands import assert_one_line
-from toy_speech import RATE, say
+from toy_speech import RATE, say, write_corpus
 
 import aar
 from aar.config import load_config
@@ -353,3 +353,21 @@ def test_what_is_missing_is_named_with_its_fix(
     monkeypatch.setattr(hub, "find_spec", lambda _: None)
     run = cli("train", corpus, "-o", tmp_path / "new", "--preset", "accurate")
     assert run.status == 1 and "aar[accurate]" in run.err
+
+
+def test_a_grown_corpus_has_only_its_new_audio_encoded(bert, tmp_path, monkeypatch):
+    first = write_corpus(tmp_path / "a", range(20, 23), 7)
+    more = write_corpus(tmp_path / "b", [21], 3, seed=3)
+    config = BRIEF | {"encoder": {"name": str(bert)}}
+    config["training"] = config["training"] | {"degraded_share": 1, "check_transcripts": False}
+    options = {"preset": "accurate", "config": config, "overwrite": True}
+    aar.train(first, tmp_path / "model", **options)
+    encoded, encode = [], EncoderIdentity.encode
+
+    def counting(self, batch, rate, step):
+        encoded.extend(batch)
+        return encode(self, batch, rate, step)
+
+    monkeypatch.setattr(EncoderIdentity, "encode", counting)
+    aar.train([first, more], tmp_path / "model", **options)
+    assert len(encoded) == 6  # each new utterance, and its degraded copy

@@ -98,8 +98,9 @@ def shortcoming(model: Model) -> str | None:
             f"give {FEWEST_TO_TUNE} or more different sentences, and 15 minutes if you can"
         )
     if 0 < tuning.held_back_words < _FEWEST_TO_JUDGE:
-        return (
-            f"hardly tested: {tuning.held_back_words} held-back words are too few to go by; "
-            "add speech"
+        replaced = model.summary.replaced
+        is_kept = replaced and replaced.held_back_wer is not None
+        return f"hardly tested: {tuning.held_back_words} held-back words are too few to go by; " + (
+            "give --test, or train into a new folder" if is_kept else "add speech"
         )
     return None
