@@ -87,6 +87,16 @@ def test_no_guess_is_taken_as_truth(talk, model_path, cli, form, tiers):
     assert [u.text for u in read_corpus(audio.parent).utterances] == TEXTS[:1]
 
 
+def test_an_untouched_draft_hides_no_other_transcript(talk, model_path, cli):
+    audio, _ = talk
+    for form in ("textgrid", "eaf"):
+        cli("recognize", audio, "-m", model_path, "--format", form, "-o", audio.parent)
+    audio.with_suffix(".txt").write_text("mu ta")
+    assert [utterance.text for utterance in read_corpus(audio.parent).utterances] == ["mu ta"]
+    retype(audio.with_suffix(".eaf"), f"[draft] {TEXTS[0]}", "kimo mu")
+    assert [utterance.text for utterance in read_corpus(audio.parent).utterances] == ["kimo mu"]
+
+
 def test_the_mark_holds_in_a_table_and_align_ignores_it(talk, model):
     audio, _ = talk
     rows = f"path\ttext\n{audio.name}\t[draft] mu\n{audio.name}\tta\n"
@@ -124,7 +134,7 @@ def test_only_empty_segments_are_filled_and_all_else_is_kept(talk, recognizer, t
 def test_a_dependent_tier_gets_annotations_and_the_time_origin_is_heeded(talk, recognizer):
     audio, spans = talk
     eaf = pympi.Eaf()
-    eaf.add_linked_file(str(audio), mimetype="audio/x-wav", time_origin=str(spans[1][0]))
+    eaf.add_linked_file("old name.wav", mimetype="audio/x-wav", time_origin=str(spans[1][0]))
     eaf.add_linguistic_type("under", "Symbolic_Association", timealignable=False)
     eaf.add_tier("ref")
     for tier in ("ft", "tx"):
@@ -135,6 +145,8 @@ def test_a_dependent_tier_gets_annotations_and_the_time_origin_is_heeded(talk, r
     aar.draft(audio, path, recognizer, overwrite=True)
     assert texts_of(path, "tx") == [f"[draft] {text}" for text in TEXTS[1:]]
     assert not texts_of(path, "ft")
+    retype(path, f"[draft] {TEXTS[1]}", TEXTS[1])
+    assert [round(1000 * u.span[0]) for u in read_corpus(audio.parent).utterances] == [spans[1][0]]
     with pytest.raises(aar.AarError, match="no tier is named `text`"):
         aar.draft(audio, path, recognizer, tier="text", overwrite=True)
 

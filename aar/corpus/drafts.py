@@ -5,7 +5,7 @@ from statistics import fmean
 
 import numpy as np
 
-from aar.corpus.annotations.intervals import Annotations, Interval, Tier, covered_seconds
+from aar.corpus.annotations.intervals import Annotations, Interval, Tier, covered_seconds, letters
 from aar.corpus.utterance import Corpus, Draft, Utterance
 from aar.files import eaf
 from aar.files.notes import DRAFT_MARK, is_draft, without_draft_marks
@@ -45,6 +45,12 @@ def split_drafts(annotations: Annotations, whole: Utterance) -> tuple[Annotation
         confidence = fmean(own) if len(own) else None
         drafts.append(Draft(whole.name, (start, end), without_draft_marks(text), confidence))
     return replace(annotations, tiers=list(map(without_drafts, tiers)) if marked else tiers), drafts
+
+
+def holds_accepted_text(annotations: Annotations) -> bool:
+    """For those that `split_drafts` leaves."""
+    tiers = (tier for tier in annotations.tiers if not tier.is_guess)
+    return any(letters(interval.text) for tier in tiers for interval in tier.intervals)
 
 
 def set_drafts_aside(corpus: Corpus) -> Corpus:

@@ -54,7 +54,7 @@ class ElanDraft:
     def add_transcript(self, transcript: Transcript) -> None:
         """Its speakers get no participant, since S1 is another person in the next recording."""
         speakers = dict.fromkeys(sentence.speaker or "S1" for sentence in transcript.segments)
-        for speaker in speakers or ["S1"]:
+        for speaker in speakers or ([] if self._document.tiers else ["S1"]):
             tier = self._document.add_tier(f"sentences@{speaker}", eaf.SENTENCES)
             for sentence in transcript.segments:
                 start, end = max(sentence.start - self._origin, 0), sentence.end - self._origin
@@ -80,7 +80,7 @@ class ElanDraft:
     def to_text(self, folder: Path) -> str:
         """To be saved in `folder`."""
         if not linked_media(self._document.root, folder):
-            self._document.link(self._audio, folder)
+            self._document.link(self._audio, folder, self._origin)
         return self._document.to_text()
 
     def _open_segments(self, tier: Element, channel: int | None) -> Iterator[OpenSegment]:

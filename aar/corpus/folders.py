@@ -9,7 +9,7 @@ from xml.etree.ElementTree import ParseError
 from aar.corpus.annotations.elan import linked_media
 from aar.corpus.annotations.intervals import fold
 from aar.corpus.annotations.reader import ANNOTATION_SUFFIXES, read_annotations
-from aar.corpus.drafts import split_drafts
+from aar.corpus.drafts import holds_accepted_text, split_drafts
 from aar.corpus.tiers.choice import choose_tiers
 from aar.corpus.tiers.report import TierReport
 from aar.corpus.tiers.utterances import add_passages, annotation_faults
@@ -117,19 +117,23 @@ def _add_recording(
     corpus: Corpus, whole: Utterance, transcripts: list[Path], report: TierReport
 ) -> list[str]:
     """Add a recording's utterances, and give the names of the media that its annotations link."""
-    annotated, plain = None, ""
+    annotated, drafted, plain = None, None, ""
     for path in transcripts:
         if annotated and path.suffix.lower() in ANNOTATION_SUFFIXES:
             continue
         content = read_annotations(path, whole.audio)
         if isinstance(content, str):
             plain = plain or content
+            continue
+        annotations, drafts = split_drafts(content, whole)
+        if drafts and not holds_accepted_text(annotations):  # it must not hide a real transcript
+            drafted = drafted or (path, annotations, drafts)
         else:
-            annotated = annotated or (path, content)
-    if not annotated:
+            annotated = annotated or (path, annotations, drafts)
+    if not (best := annotated or (None if plain else drafted)):
         corpus.utterances.append(replace(whole, text=plain))
         return []
-    path, (annotations, drafts) = annotated[0], split_drafts(annotated[1], whole)
+    path, annotations, drafts = best
     corpus.drafts.extend(drafts)
     choice = choose_tiers(annotations.tiers, report.wanted, whole.audio, plain)
     report.add(path, choice)

@@ -57,15 +57,17 @@ class Eaf:
     def tiers(self) -> list[Element]:
         return self.root.findall("TIER")
 
-    def link(self, media: Path, folder: Path) -> None:
-        """Make a recording the one that ELAN finds, when the document is saved in `folder`."""
+    def link(self, media: Path, folder: Path, origin: float) -> None:
+        """Let ELAN find a recording from `folder`. Its time starts `origin` seconds into that."""
         header, absolute = self._first("HEADER"), Path(os.path.abspath(media)).as_posix()
         linked = header.findall("MEDIA_DESCRIPTOR")
-        descriptor = next((d for d in linked if d.get("MEDIA_URL", "").endswith(media.name)), None)
+        own = (d for d in linked if re.split(r"[/\\]", d.get("MEDIA_URL", ""))[-1] == media.name)
+        descriptor = next(own, None)
         if descriptor is None:
             kind = (guess_file_type(media)[0] or "audio").partition("/")[0]
             mime = "audio/x-wav" if media.suffix.lower() == ".wav" else f"{kind}/*"
             descriptor = Element("MEDIA_DESCRIPTOR", MEDIA_URL="", MIME_TYPE=mime)
+            descriptor.attrib.update({"TIME_ORIGIN": str(round(1000 * origin))} if origin else {})
             header.insert(len(linked), descriptor)
         descriptor.set("MEDIA_URL", f"file:///{absolute.lstrip('/')}")  # ELAN does not %-encode
         if Path(absolute).anchor == Path(os.path.abspath(folder)).anchor:

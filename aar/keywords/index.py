@@ -51,7 +51,7 @@ class Index:
         # For each shard, the path of each of its recordings, or None where that is out of date.
         self._shards: dict[Path, list[Path | None]] = {}
         missing = dict(self._paths)
-        for shard in sorted(self._home.glob("*.npz")):
+        for shard in sorted(self._home.glob("shard-*.npz")):
             paths = [missing.pop(stamp, None) for stamp in _stamps(shard)]
             if any(paths):
                 self._shards[shard] = paths
@@ -98,7 +98,7 @@ class Index:
             stamps = np.frombuffer(msgspec.json.encode(list(recordings)), np.uint8)
             arrays = Shard.joined(list(recordings.values()))._asdict()
             np.savez(content := io.BytesIO(), stamps=stamps, **arrays)
-            path = self._home / f"{uuid.uuid4().hex}.npz"
+            path = self._home / f"shard-{uuid.uuid4().hex}.npz"
             write_new(path, [content.getvalue()], overwrite=False)
             self._shards[path] = [self._paths[stamp] for stamp in recordings]
 
