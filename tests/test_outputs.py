@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -238,3 +239,11 @@ def test_a_pipe_gives_partial_lines_between_the_final_ones(
     lines = [json.loads(line) for line in run.out.splitlines()]
     assert " ".join(line.get("text", "") for line in lines).split() == said
     assert any(line.get("partial") for line in lines) and "text" in lines[-1]
+
+
+def test_coverage_allows_for_syllables_that_no_text_holds(model):
+    inspection = aar.inspect(model)
+    examples = inspection.examples.copy()
+    examples[2:] = [91, *[1] * 9, *[0] * (len(examples) - 12)]  # of 100, nine were heard once
+    expected = np.eye(len(examples))[2]  # the language model draws only the commonest
+    assert replace(inspection, examples=examples, expected=expected).coverage(1) == 0.91
