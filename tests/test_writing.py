@@ -12,7 +12,7 @@ from conftest import SAID
 import aar
 from aar.files.names import output_paths, recording_ids
 from aar.files.text import write_new
-from aar.files.writers import word_labels
+from aar.files.writers import ALIGNMENT_WRITERS
 from aar.transcript import TimedWord, Transcript
 
 
@@ -85,7 +85,9 @@ def test_odd_names_stay_in_their_cells(cli, model_path, wav, tmp_path, monkeypat
 
 def test_labels_mark_formulas_and_leave_words_alone():
     written = ["'ala", "-ka", '"Yes', "=A1", "@SUM(A1)", "[a\tb]"]
-    labels = word_labels(Transcript(None, 1, [TimedWord(word, 0, 1, 1, []) for word in written]))
+    labels = ALIGNMENT_WRITERS["txt"](
+        Transcript(None, 1, [TimedWord(word, 0, 1, 1, []) for word in written])
+    )
     cells = [row.split("\t")[2] for row in labels.splitlines()]
     assert cells == ["'ala", "-ka", '"Yes', "'=A1", "'@SUM(A1)", "[a b]"]
 
