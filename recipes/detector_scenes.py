@@ -14,9 +14,9 @@ from aar.signal.detector_features import RATE, ROW_STEP
 ROW = round(ROW_STEP * RATE)  # samples
 _SPEECH = {"sentences": 0.68, "words": 0.2, "synthetic": 0.12}
 _SOUNDS = {
-    "music": 0.38,
+    "music": 0.42,
     "effects": 0.15,
-    "cries": 0.21,
+    "cries": 0.17,
     "calls": 0.09,
     "tune": 0.06,
     "noise": 0.07,

@@ -21,7 +21,8 @@ import toy_speech
 CORPORA = ("amharic", "malayalam", "an4")
 # Debian package: which of its audio files are used. The names leave out the sounds with words.
 SPEECH = {
-    "asterisk-core-sounds-ru-wav": r"^(?!.*(/silence/|beep|2tone|tt-monkeys|confbridge-))",
+    "fillets-ng-data-cs": r"/cs/[^/]*-[mv]-",
+    "fillets-ng-data-nl": r"/nl/[^/]*-[mv]-",
     "klettres-data": r"",
     "ktuberling-data": r"",
     "tuxpaint-stamps-default": r"_desc_",
@@ -29,6 +30,7 @@ SPEECH = {
 MUSIC = {
     "colobot-common-sounds": r"/music/",
     "extremetuxracer-data": r"/music/",
+    "fillets-ng-data": r"fillets-ng/music/",
     "hyperrogue-music": r"/music/",
     "lincity-ng-data": r"/music/",
     "lomiri-sounds": r"/ringtones/",
@@ -36,7 +38,6 @@ MUSIC = {
     "sonic-pi-samples": r"/loop_",
     "wesnoth-1.16-music": r"",
 }
-_CREATURES = "(-hit|-die|birds|groan|growl|laugh|shriek|wail)"
 EFFECTS = {
     "colobot-common-sounds": r"/sounds/",
     "hyperrogue-music": r"/sounds/(?!.*(prince|cultist|fairy|garden|necro|beauty|vizier))",
@@ -46,12 +47,10 @@ EFFECTS = {
     "scratch": r"/(Effects|Electronic|Instruments|Percussion)/",
     "sonic-pi-samples": r"/samples/(?!loop_)",
     "tuxpaint-stamps-default": r"/(hobbies|household|naturalforces|vehicles)/(?!.*_desc)",
-    "wesnoth-1.16-data": rf"/core/sounds/(?!.*{_CREATURES})",
 }
 CRIES = {
     "scratch": r"/(Animal|Human)/(?!Party)",
     "tuxpaint-stamps-default": r"/animals/(?!.*_desc)",
-    "wesnoth-1.16-data": rf"/core/sounds/.*{_CREATURES}",
 }
 _FILES = 700  # at most, of a corpus or a package
 _LONGEST = 100  # seconds of a file
@@ -82,7 +81,7 @@ def _sources(corpora, packages):
         utterances = _spread(read_corpus(corpora / name / "train.tsv").utterances)
         yield "sentences", ((u.speaker, _read(u.audio)) for u in utterances)
     for package, pattern in SPEECH.items():
-        kind = "sentences" if package.startswith("asterisk") else "words"
+        kind = "sentences" if package.startswith("fillets") else "words"
         yield kind, ((_voice(p), _read(p)) for p in _files(packages / package, pattern))
     yield "synthetic", _espeak_clips(corpora)
     yield "synthetic", _toy_clips()
@@ -104,7 +103,7 @@ def _spread(items):
 
 
 def _voice(path):
-    """The language of a spoken word, which has one speaker; otherwise its folder."""
+    """The language of a spoken word, which has one speaker; for a game's lines, the level."""
     return path.stem.partition("_desc")[2] or "/".join(path.parts[-3:-1])
 
 
