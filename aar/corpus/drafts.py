@@ -5,7 +5,7 @@ from statistics import fmean
 
 import numpy as np
 
-from aar.corpus.annotations.intervals import Annotations, Interval, Tier, covered_seconds, letters
+from aar.corpus.annotations.intervals import Annotations, Tier, covered_seconds, letters, spans_of
 from aar.corpus.utterance import Corpus, Draft, Utterance
 from aar.files import eaf
 from aar.files.notes import DRAFT_MARK, is_draft, without_draft_marks
@@ -29,12 +29,12 @@ def split_drafts(annotations: Annotations, whole: Utterance) -> tuple[Annotation
     """The annotations less the marked sentences and their words; and those sentences."""
     tiers = with_guesses_flagged(annotations.tiers)
     marked = sorted(i for tier in tiers for i in tier.intervals if is_draft(i.text))
-    spans = _spans([interval for interval in marked if not interval.problem])
+    spans = spans_of(interval for interval in marked if not interval.problem)
 
     def without_drafts(tier: Tier) -> Tier:
         kept = [interval for interval in tier.intervals if not is_draft(interval.text)]
         if tier.is_guess or (tier.name in _BESIDE_SENTENCES and not tier.kind):
-            covered = covered_seconds(_spans(kept), spans)
+            covered = covered_seconds(spans_of(kept), spans)
             kept = [i for i, under in zip(kept, covered, strict=True) if under <= i.duration / 2]
         return replace(tier, intervals=kept)
 
@@ -70,10 +70,6 @@ def describe_drafts(drafts: list[Draft]) -> str:
         f"{count} still marked {DRAFT_MARK}, the first in {drafts[0].name}, and so not used; "
         "correct a sentence, and delete its mark"
     )
-
-
-def _spans(intervals: list[Interval]) -> np.ndarray:
-    return np.array([(i.start, i.end) for i in intervals]).reshape(-1, 2)
 
 
 def _confidences(tiers: list[Tier]) -> tuple[np.ndarray, np.ndarray]:

@@ -96,14 +96,14 @@ def _pair(files: list[Path]) -> dict[Path, list[Path]]:
                     if len(named) == 1 and not recordings[named[0]]:
                         recordings[named[0]] = [path]
     paired = {_key(path) for transcripts in recordings.values() for path in transcripts}
-    listed = set(map(os.path.realpath, recordings))
-    for path in files:  # a draft is often in another folder than its recording
-        if path.suffix.lower() == ".eaf" and _key(path) not in paired:
-            with suppress(AarError, ParseError):
-                media = linked_media(Eaf.parse(read_text(path)).root, path.parent)
-                media = [audio for audio in media if audio.suffix.lower() in AUDIO_SUFFIXES]
-                if media and os.path.realpath(media[0]) not in listed:
-                    recordings.setdefault(media[0], [path])
+    lone = [path for path in files if path.suffix.lower() == ".eaf" and _key(path) not in paired]
+    listed = set(map(os.path.realpath, recordings)) if lone else set()
+    for path in lone:  # a draft is often in another folder than its recording
+        with suppress(AarError, ParseError):
+            media = linked_media(Eaf.parse(read_text(path)).root, path.parent)
+            media = [audio for audio in media if audio.suffix.lower() in AUDIO_SUFFIXES]
+            if media and os.path.realpath(media[0]) not in listed:
+                recordings.setdefault(media[0], [path])
     return recordings
 
 

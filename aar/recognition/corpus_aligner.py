@@ -10,7 +10,7 @@ from aar.corpus.utterance import Utterance
 from aar.errors import AarError
 from aar.files.audio import read_header
 from aar.files.names import output_paths
-from aar.files.text import PathName, check_new, file_identity, write_new
+from aar.files.text import PathName, check_new, write_new
 from aar.files.writers import ALIGNMENT_WRITERS, suffix_of
 from aar.model.model import Model
 from aar.model.storage import open_model
@@ -53,11 +53,7 @@ def align_corpus(
     for name, target in targets.items():
         try:
             beside = Path(name).with_suffix(target.suffix)  # it may be the transcript
-            check_new(
-                target,
-                overwrite,
-                [beside] if file_identity(beside) == file_identity(target) else [],
-            )
+            check_new(target, overwrite, [beside])
         except AarError as error:
             fail(error)
             del files[name]
@@ -69,7 +65,7 @@ def align_corpus(
             aligned = align_text(utterance.source, utterance.text, utterance.source, model, spare)
         except AarError as error:
             return error
-        return aligned.shifted(utterance.span[0] if utterance.span else 0)
+        return aligned.shifted(utterance.limits[0])
 
     results = iter(track(parallel_map(align, utterances, cores), "Aligning", len(utterances)))
     for name, own in files.items():

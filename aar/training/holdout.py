@@ -49,7 +49,8 @@ def same_dev(
     utterances: Utterances, earlier: HeldOut, settings: TrainingSettings
 ) -> tuple[Utterances, Utterances, Utterances, str] | None:
     """As in `Split`. None if that dev set has gone, or does not suit the corpus's size now."""
-    in_dev, in_spare = (np.isin(_keys(utterances), keys) for keys in earlier)
+    keys = _keys(utterances)
+    in_dev, in_spare = np.isin(keys, earlier.dev), np.isin(keys, earlier.spare)
     train, dev, spare = (
         list(compress(utterances, flags))
         for flags in (~in_dev & ~in_spare, in_dev, in_spare & ~in_dev)
@@ -57,7 +58,7 @@ def same_dev(
     total = _seconds(utterances)
     wanted = min(settings.held_back * total, 60 * settings.tuning_minutes)
     suits = 0 < _FEWEST_KEPT * wanted <= _seconds(dev) and _seconds(train) >= total / 2
-    if suits and earlier.shares_dev(HeldOut(_keys(dev))):
+    if suits and earlier.shares_dev(HeldOut(keys[in_dev])):
         return train, dev, spare, f"the same {len(dev)} utterances"
     if len(earlier.dev):
         log.info("Other speech is held back now, so its WER cannot be set beside the old model's")

@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -65,6 +66,11 @@ def letters(text: str) -> str:
 def fold(name: str) -> str:
     """A name without the differences that file systems and typists bring in."""
     return unicodedata.normalize("NFC", name).casefold().strip()
+
+
+def spans_of(intervals: Iterable[Interval]) -> np.ndarray:
+    """(intervals, 2) seconds."""
+    return np.array([(i.start, i.end) for i in intervals]).reshape(-1, 2)
 
 
 def covered_seconds(spans: np.ndarray, others: np.ndarray, depth: int = 1) -> np.ndarray:

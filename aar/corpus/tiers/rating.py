@@ -7,7 +7,7 @@ from statistics import median
 
 import numpy as np
 
-from aar.corpus.annotations.intervals import Interval, Tier, letters
+from aar.corpus.annotations.intervals import Interval, Tier, letters, spans_of
 from aar.corpus.annotations.silence_labels import silence_labels, words_like_silence
 from aar.corpus.tiers import names
 
@@ -39,7 +39,7 @@ class Candidate:
     @cached_property
     def spans(self) -> np.ndarray:
         """(intervals, 2) seconds in which something is said."""
-        return np.array([(i.start, i.end) for i in self.said if not i.problem]).reshape(-1, 2)
+        return spans_of(i for i in self.said if not i.problem)
 
     @cached_property
     def ancestors(self) -> list[Candidate]:

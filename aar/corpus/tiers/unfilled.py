@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from aar.corpus.annotations.intervals import Tier, covered_seconds
+from aar.corpus.annotations.intervals import Tier, covered_seconds, spans_of
 from aar.corpus.drafts import with_guesses_flagged
 from aar.corpus.tiers import names
 from aar.corpus.tiers.choice import choose_tiers, find_channels, tiers_named
@@ -66,5 +66,4 @@ def _root(candidate: Candidate) -> Candidate:
 
 def _segments(candidate: Candidate) -> np.ndarray:
     """(segments, 2) seconds. A dependent tier may have no annotations until they are typed."""
-    intervals = [i for i in _root(candidate).tier.intervals if not i.problem]
-    return np.array([(i.start, i.end) for i in intervals]).reshape(-1, 2)
+    return spans_of(i for i in _root(candidate).tier.intervals if not i.problem)
